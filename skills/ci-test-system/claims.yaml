@@ -1,0 +1,1539 @@
+version: 1
+claims:
+  - quote: Lightweight mode stops pretraining after 4 steps and compares nothing
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: '''.MODEL_ARGS."--exit-interval" = 4'''
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - yq -i '.ENV_VARS."SKIP_PYTEST" = 1' $TRAINING_PARAMS_PATH
+          - if [[ ${SKIP_PYTEST:-0} == 1 ]]; then echo Skipping Pytest checks.
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if [[ "$NODE_RANK" -eq 0 && (${SKIP_PYTEST:-0} != 1 || "$TEST_TYPE" == "release") ]]; then
+  - quote: The label `Run tests` turns it on
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - any(. == "Run tests")
+          - '[ "$HAS_RUN_TESTS" == "true" ]; then SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=true'
+  - quote: 'so does `ENABLE_LIGHTWEIGHT_MODE: true` in a case''s `ENV_VARS`'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - .ENV_VARS.ENABLE_LIGHTWEIGHT_MODE
+          - '"$ENV_LIGHTWEIGHT_MODE" == "true" || "$CONFIG_LIGHTWEIGHT_MODE" == "true"'
+  - quote: The driver edits `model_config.yaml` in place
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: yq -i '.MODEL_ARGS."--exit-interval" = .MODEL_ARGS."--train-iters"' $TRAINING_PARAMS_PATH
+  - quote: 'After one lightweight run the file keeps `SKIP_PYTEST: 1`, and later full runs pass without comparing'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - yq -i '.ENV_VARS."SKIP_PYTEST" = 1' $TRAINING_PARAMS_PATH
+          - if [[ ${SKIP_PYTEST:-0} == 1 ]]; then echo Skipping Pytest checks.
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: yq '.ENV_VARS.SKIP_PYTEST'
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        lacks:
+          - '"SKIP_PYTEST" = 0'
+          - del(
+  - quote: A generated job script can delete `~/.netrc`
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains:
+          - rm -f "${{HOME}}/.netrc"
+          - cd /opt/megatron-lm
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        symbol: main
+        contains: fh.write(workload.spec["script"].format(
+  - quote: A job gets up to 3 attempts, also for NaNs and golden-value mismatches
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains:
+          - 'while n_attempts < 3:'
+          - 'or is_flaky_failure(all_ranks_all_logs_string):'
+          - continue sys.exit(1)
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: is_flaky_failure
+        contains:
+          - '"found NaN in"'
+          - '"The following metrics failed"'
+  - quote: Every H100 unit bucket runs, whatever the label
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: cat tests/test_utils/recipes/h100/unit-tests.yaml | yq -o json '[.products[].test_case[]
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.name
+        equals: ${{ matrix.bucket }} - latest
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.if
+        lacks: configure.outputs
+  - quote: '| Merge queue | `L1` | 1 | no |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: if [ "$IS_MERGE_GROUP" == "true" ]; then SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=false elif [ "$HAS_RUN_TESTS"
+  - quote: '| Label `Run tests` | `L1` | 1 | yes |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - any(. == "Run tests")
+          - '[ "$HAS_RUN_TESTS" == "true" ]; then SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=true'
+  - quote: '| Label `Run functional tests` | `L1` | 5 | no |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - any(. == "Run functional tests")
+          - '[ "$HAS_RUN_FUNCTIONAL" == "true" ]; then SCOPE=L1; N_REPEAT=5; LIGHTWEIGHT=false'
+  - quote: '| Started by hand | `L1` | 5 | no |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - elif [ "$IS_CI_WORKLOAD" == "true" ] || [ "$EVENT_NAME" == "workflow_dispatch" ]; then
+          - SCOPE=L1; N_REPEAT=5; LIGHTWEIGHT=false else SCOPE=L0
+  - quote: '| PR with neither label | `L0` | 5 | no |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: else SCOPE=L0; N_REPEAT=5; LIGHTWEIGHT=false
+  - quote: With both labels, `Run tests` wins
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: LIGHTWEIGHT=true elif [ "$HAS_RUN_FUNCTIONAL" == "true" ]
+  - quote: Adding a label starts nothing
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'on: push: branches: - "pull-request/[0-9]+" - "deploy-release/*" merge_group:'
+          - 'types: [checks_requested] workflow_dispatch: concurrency:'
+      - file: .github/workflows/cicd-main.yml
+        lacks:
+          - labeled
+          - 'cron:'
+  - quote: Recipes write `L0` as `mr-github-slim` and `L1` as `mr-github`
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        contains:
+          - '"mr-github-slim": ("L0", None)'
+          - '"mr-github": ("L1", None)'
+  - quote: The order is lint, approval queue, image build, unit tests, functional tests, then the verdict in `Nemo_CICD_Test`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.needs
+        contains: linting
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-container-build.needs
+        contains: cicd-wait-in-queue
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.needs
+        contains: cicd-container-build
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-gate.needs
+        contains: cicd-unit-tests-latest
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-h100.needs
+        contains: cicd-integration-gate
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.Nemo_CICD_Test.needs
+        contains: cicd-integration-tests-latest-h100
+  - quote: CI starts on a push to the branch `pull-request/<N>`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'on: push: branches: - "pull-request/[0-9]+" - "deploy-release/*" merge_group:'
+          - 'types: [checks_requested] workflow_dispatch: concurrency:'
+      - file: .github/workflows/cicd-main.yml
+        lacks:
+          - labeled
+          - 'cron:'
+  - quote: comment `/ok to test <SHA>`
+    evidence:
+      - file: .github/workflows/_update_dependencies.yml
+        contains: --body "/ok to test $SHA"
+      - file: .github/copy-pr-bot.yaml
+        key: enabled
+        equals: true
+  - quote: On a PR, failed linting or a pending `cicd-wait-in-queue` holds back every test
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.needs
+        contains: linting
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.environment
+        equals: test
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-container-build.needs
+        contains: cicd-wait-in-queue
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-container-build.if
+        contains: success()
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.if
+        contains: success()
+  - quote: one failed H100 unit bucket skips all functional tests
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'UNIT_RESULT: ${{ needs.cicd-unit-tests-latest.result }}'
+          - unit=false if [ "$UNIT_RESULT" = "success" ]
+          - if [ "$approval" = "true" ] && [ "$unit" = "true" ]; then should_run=true
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-h100.if
+        contains: outputs.should_run == 'true'
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-gb200.if
+        contains: outputs.should_run == 'true'
+  - quote: A docs-only PR passes with no tests
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - if [ "$DOCS_ONLY" == "true" ] || [ "$IS_DEPLOYMENT" == "true" ]; then
+          - test checks skipped" exit 0
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.if
+        contains: docs_only == 'true'
+  - quote: Those need a maintainer's run and the repository variable `ENABLE_GB200_TESTING`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-gb200.if
+        contains:
+          - is_maintainer == 'true'
+          - vars.ENABLE_GB200_TESTING == 'true'
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest-gb200.if
+        contains:
+          - is_maintainer == 'true'
+          - vars.ENABLE_GB200_TESTING == 'true'
+  - quote: '`flaky_in_dev` drops it; on GB200 it needs `launch_on_gb200`'
+    evidence:
+      - file: tests/unit_tests/run_ci_test.sh
+        contains:
+          - MARKER+=("not flaky_in_dev")
+          - MARKER+=("launch_on_gb200")
+      - file: .github/actions/action.yml
+        contains: --environment dev
+      - file: .github/actions/action.yml
+        lacks:
+          - --environment lts
+          - --environment $
+  - quote: A case folder alone runs nothing
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: load_workloads
+        contains:
+          - recipes_dir = BASE_PATH / ".." / "recipes"
+          - recipes_dir.glob("**/*.yaml")
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        lacks: functional_tests
+  - quote: The row needs the run's scope, environment `dev`, and platform `dgx_h100` or `dgx_gb200`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - ARGS=(--scope $SCOPE)
+          - --environment dev \ --platform dgx_h100
+          - --environment dev \ --platform dgx_gb200
+  - quote: 'Scopes match exactly: `L1` does not include `L0`'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_scope
+        contains: workload_manifest.spec["scope"] == resolved_scope
+  - quote: GitHub never selects `mr` or `nightly` rows
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        lacks:
+          - SCOPE=mr
+          - SCOPE=nightly
+          - SCOPE=L2
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        lacks: '"mr":'
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        contains: '"nightly": ("L2"'
+  - quote: A misspelt scope or platform raises no error
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_scope
+        contains: workload_manifest.spec["scope"] == resolved_scope
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_platform
+        contains: workload_manifest.spec["platforms"] == platform
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        lacks: raise
+  - quote: A functional job is named `<model>/<case> - latest`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-h100.name
+        equals: ${{ matrix.model }}/${{ matrix.test_case }} - latest
+  - quote: its artifact `logs-<case>-<run id>-<uuid>`
+    evidence:
+      - file: .github/actions/action.yml
+        contains:
+          - logs_report=logs-${{ inputs.test_case }}-${{ github.run_id }}-$(cat /proc/sys/kernel/random/uuid)
+          - sed 's/\//-/g' | sed 's/\*/-/g'
+  - quote: The console shows only the first and last local rank of a functional test
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - --tee "0:3,$LAST_RANK:3" --redirects "3"
+          - LAST_RANK=$((GPUS_PER_NODE - 1))
+  - quote: '`The following metrics failed` means that training finished and its numbers differ'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: assert all_test_passed, f"The following metrics failed
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if [[ "$MODE" == "pretraining" && ("$TRAINING_EXIT_CODE" -eq 0
+  - quote: By default `lm loss` and `num-zeros` must match exactly at every recorded step
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: test_regular_pipeline
+        contains: model_config["METRICS"] if "METRICS" in model_config else ["lm loss", "num-zeros"]
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains:
+          - '"lm loss": [common.DeterministicTest()'
+          - '"num-zeros": [common.DeterministicTest()'
+  - quote: 'To turn a flag off, delete its key: `false` is passed on as a word'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - if [[ "$value" == "true" ]]; then TRAINING_PARAMS_FROM_CONFIG+="${key} "
+          - else TRAINING_PARAMS_FROM_CONFIG+="$key $value "
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        lacks: '"false"'
+  - quote: The name must equal the folder's
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains:
+          - test_cases/{model}/{test_case}/model_config.yaml
+          - test_cases/{model}/{test_case}/golden_values_{environment}_{platforms}.json
+  - quote: this recipe defaults to `dgx_a100`
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.platforms
+        equals: dgx_a100
+  - quote: The job fails for lack of golden values, but its artifact holds a fresh `golden_values_dev_dgx_h100.json`
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: --output-path ${OUTPUT_PATH}/$(basename $GOLDEN_VALUES_PATH)
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains:
+          - '"OUTPUT_PATH={assets_dir}"'
+          - golden_values_{environment}_{platforms}.json
+      - file: .github/actions/action.yml
+        contains: '|| ''assets_dir'' }}'
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: read_golden_values_from_json
+        contains: 'with open(golden_values_path) as f:'
+  - quote: 8 GPUs
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains: GPUS_PER_NODE=${GPUS_PER_NODE:-8}
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        lacks: GPUS_PER_NODE
+  - quote: The generator writes `test_cases/<model>/<case>.sh`
+    evidence:
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        symbol: main
+        contains: pathlib.Path.cwd() / "test_cases" / workload.spec["model"] / f"{workload.spec['test_case']}.sh"
+  - quote: Unless exactly one row matches, it writes nothing and exits 0
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_test_case
+        contains: 'if len(workload_manifests) > 1: logger.info("Duplicate test_case found!") return None'
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: load_workloads
+        contains: workloads = [match] if match is not None else []
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        symbol: main
+        lacks:
+          - raise
+          - exit
+          - assert
+  - quote: Results land in `runs/<uuid>`
+    evidence:
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        contains:
+          - export OUTPUT_PATH={output_path}/runs/
+          - default="/opt/megatron-lm"
+  - quote: Each test job calls `.github/actions/action.yml`, which runs `tests/test_utils/python_scripts/launch_nemo_run_workload.py`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: 'uses: ./.github/actions with: test_case:'
+      - file: .github/actions/action.yml
+        contains: uv run python tests/test_utils/python_scripts/launch_nemo_run_workload.py
+  - quote: That launcher starts the recipe's script in one Docker container
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains:
+          - run.DockerExecutor(
+          - run.Script(inline=workload.spec["script"])
+  - quote: A push to `pull-request/<N>` or `deploy-release/*`, the merge queue, or a start by hand. There is no schedule
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'on: push: branches: - "pull-request/[0-9]+" - "deploy-release/*" merge_group:'
+          - 'types: [checks_requested] workflow_dispatch: concurrency:'
+      - file: .github/workflows/cicd-main.yml
+        lacks:
+          - labeled
+          - 'cron:'
+  - quote: The bot that copies PRs is set to sync ready ones, and not drafts
+    evidence:
+      - file: .github/copy-pr-bot.yaml
+        key: auto_sync_draft
+        equals: false
+      - file: .github/copy-pr-bot.yaml
+        key: auto_sync_ready
+        equals: true
+  - quote: A new push cancels the run in progress
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: concurrency.cancel-in-progress
+        equals: true
+      - file: .github/workflows/cicd-main.yml
+        key: concurrency.group
+        contains: github.ref
+  - quote: A PR's tests run on its merge commit
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - '|| ''{}'').merge_commit_sha }}'
+          - 'ref: ${{ needs.configure.outputs.sha }}'
+  - quote: '| `is-not-external-contributor` | Decides whether this is a maintainer''s run, and picks the runners.
+      |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.is-not-external-contributor.outputs
+        contains:
+          - is_maintainer
+          - selected_runner
+  - quote: '| `pre-flight` | Calls a workflow in another repository, which classes the run: docs-only, deployment,
+      merge group or CI workload. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.pre-flight.uses
+        contains: NVIDIA-NeMo/FW-CI-templates/
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - pre-flight.outputs.docs_only
+          - pre-flight.outputs.is_deployment_workflow
+          - pre-flight.outputs.is_merge_group
+          - pre-flight.outputs.is_ci_workload
+  - quote: '| `configure` | Reads the labels. Its summary shows the scope, repeats and cadence. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - --json labels
+          - cat <<SUMMARY >> $GITHUB_STEP_SUMMARY
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.configure.outputs
+        contains:
+          - scope
+          - n_repeat
+          - cadence
+  - quote: '| `linting` | Runs beside `configure`. Checks changed golden files, and on a PR runs `tools/autoformat.sh`.
+      |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.linting.needs
+        equals:
+          - pre-flight
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.configure.needs
+        equals:
+          - pre-flight
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - python3 tools/check_golden_values.py
+          - bash tools/autoformat.sh
+          - 'name: Run linting if: startsWith(github.ref, ''refs/heads/pull-request/'')'
+  - quote: '| `cicd-wait-in-queue` | Follows `linting`, and waits for approval. The merge queue skips it. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.needs
+        contains: linting
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.environment
+        equals: test
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-wait-in-queue.if
+        contains:
+          - '!(needs.pre-flight'
+          - '|| needs.pre-flight.outputs.is_merge_group == ''true'''
+  - quote: '| `cicd-container-build` | Builds the image that the tests use. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-container-build.uses
+        equals: ./.github/workflows/_build_ci_container.yml
+  - quote: '| `cicd-unit-tests-latest` | One job for each bucket in `tests/test_utils/recipes/h100/unit-tests.yaml`,
+      named `<bucket> - latest`. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: cat tests/test_utils/recipes/h100/unit-tests.yaml | yq -o json '[.products[].test_case[]
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.name
+        equals: ${{ matrix.bucket }} - latest
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.if
+        lacks: configure.outputs
+  - quote: '| `cicd-integration-gate` | Opens after approval and green H100 unit tests. It does not wait for GB200
+      unit tests. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-gate.needs
+        contains:
+          - cicd-unit-tests-latest
+          - cicd-wait-in-queue
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-gate.needs
+        lacks: cicd-unit-tests-latest-gb200
+      - file: .github/workflows/cicd-main.yml
+        contains: if [ "$approval" = "true" ] && [ "$unit" = "true" ]; then should_run=true
+  - quote: '| `cicd-integration-tests-latest-h100` | One job for each selected functional case. One failure does not
+      stop the others. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-h100.strategy.fail-fast
+        equals: false
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-h100.strategy.matrix.include
+        contains: cicd-parse-integration-tests-h100
+  - quote: '| `Nemo_CICD_Test` | The verdict. It fails on any failed or cancelled job, except the downstream suites
+      and the merge-queue notice. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - (.conclusion == "failure" or .conclusion == "cancelled")
+          - .name != "merge-queue-notification"
+          - .name != "cicd-mbridge-testing"
+          - .name != "cicd-nemo-rl-testing"
+  - quote: GB200 has its own jobs, `cicd-unit-tests-latest-gb200` and `cicd-integration-tests-latest-gb200`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-gb200.if
+        contains:
+          - is_maintainer == 'true'
+          - vars.ENABLE_GB200_TESTING == 'true'
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest-gb200.if
+        contains:
+          - is_maintainer == 'true'
+          - vars.ENABLE_GB200_TESTING == 'true'
+  - quote: '`.github/workflows/cicd-approve-test-queue.yml` approves waiting runs as slots come free'
+    evidence:
+      - file: .github/workflows/cicd-approve-test-queue.yml
+        contains:
+          - 'if total_workflows >= MAX_CONCURRENCY:'
+          - /pending_deployments
+  - quote: A CI workload gets `L1` with 5 repeats
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - elif [ "$IS_CI_WORKLOAD" == "true" ] || [ "$EVENT_NAME" == "workflow_dispatch" ]; then
+          - SCOPE=L1; N_REPEAT=5; LIGHTWEIGHT=false else SCOPE=L0
+  - quote: passes the gate even when unit tests fail
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: if [ "$UNIT_RESULT" = "success" ] \ || [ "$IS_CI_WORKLOAD" = "true" ]
+  - quote: '| `container::lts` | Builds the LTS image. Tests still run as environment `dev`, with the `dev` rows and
+      golden values. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: any(. == "container::lts")
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-container-build.with.lts
+        contains: configure.outputs.lts
+      - file: .github/workflows/_build_ci_container.yml
+        contains: dockerfile=./docker/Dockerfile.ci.lts
+      - file: .github/actions/action.yml
+        contains: --environment dev
+      - file: .github/actions/action.yml
+        lacks:
+          - --environment lts
+          - --environment $
+  - quote: '| `Run MBridge tests` | Starts Megatron-Bridge''s suite on a PR, if the repository variable `ENABLE_CICD_MBRIDGE_TESTING`
+      is true. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: any(. == "Run MBridge tests")
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-mbridge-testing.if
+        contains:
+          - vars.ENABLE_CICD_MBRIDGE_TESTING == 'true'
+          - run_mbridge == 'true'
+          - refs/heads/pull-request/
+  - quote: '| `Run NeMoRL tests` | Starts NeMo RL''s suite on a PR. |'
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: any(. == "Run NeMoRL tests")
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-nemo-rl-testing.if
+        contains: run_nemo_rl == 'true'
+  - quote: the `flaky` marker disables no unit test on GitHub
+    evidence:
+      - file: .github/actions/action.yml
+        contains: --environment dev
+      - file: .github/actions/action.yml
+        lacks:
+          - --environment lts
+          - --environment $
+      - file: tests/unit_tests/run_ci_test.sh
+        contains: '"lts" ]]; then MARKER+=("not flaky")'
+  - quote: '| `mr-github-slim` | `L0` | GitHub: a PR with neither test label |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        contains:
+          - '"mr-github-slim": ("L0", None)'
+          - '"mr-github": ("L1", None)'
+      - file: .github/workflows/cicd-main.yml
+        contains: else SCOPE=L0; N_REPEAT=5; LIGHTWEIGHT=false
+  - quote: '| `mr-github` | `L1` | GitHub: either test label, the merge queue, a start by hand |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        contains:
+          - '"mr-github-slim": ("L0", None)'
+          - '"mr-github": ("L1", None)'
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - any(. == "Run tests")
+          - '[ "$HAS_RUN_TESTS" == "true" ]; then SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=true'
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - any(. == "Run functional tests")
+          - '[ "$HAS_RUN_FUNCTIONAL" == "true" ]; then SCOPE=L1; N_REPEAT=5; LIGHTWEIGHT=false'
+      - file: .github/workflows/cicd-main.yml
+        contains: if [ "$IS_MERGE_GROUP" == "true" ]; then SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=false elif [ "$HAS_RUN_TESTS"
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - elif [ "$IS_CI_WORKLOAD" == "true" ] || [ "$EVENT_NAME" == "workflow_dispatch" ]; then
+          - SCOPE=L1; N_REPEAT=5; LIGHTWEIGHT=false else SCOPE=L0
+  - quote: '| `nightly` | `L2` | GitLab |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        contains: '"nightly": ("L2"'
+      - file: .gitlab-ci.yml
+        contains: 'FUNCTIONAL_TEST_SCOPE: nightly'
+  - quote: '| `weekly` | `L3` | GitLab |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        contains: '"weekly": ("L3"'
+      - file: .gitlab-ci.yml
+        contains: 'FUNCTIONAL_TEST_SCOPE: weekly'
+  - quote: '| `mr`, `mr-slim`, `L0-smoke` | unchanged | GitLab |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: LEGACY_SCOPE_ALIASES
+        lacks:
+          - '"mr":'
+          - '"mr-slim":'
+          - '"L0-smoke":'
+      - file: .gitlab-ci.yml
+        contains:
+          - 'INTEGRATION_TEST_SCOPE: mr'
+          - 'FUNCTIONAL_TEST_SCOPE: mr-slim'
+      - file: .gitlab/stages/04.functional-tests.yml
+        contains: '"--scope L0-smoke"'
+  - quote: existing recipes use `mr-github-broken`
+    evidence:
+      - file: tests/test_utils/recipes/h100/*.yaml
+        contains: mr-github-broken
+  - quote: A PR asks for `pr`, the merge queue for `mergegroup`, and a start by hand for `nightly`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - '[ "$IS_MERGE_GROUP" == "true" ]; then CADENCE=mergegroup'
+          - '"workflow_dispatch" ]; then CADENCE=nightly else CADENCE=pr'
+  - quote: An `L0` or `L1` row with no `cadence` has all three
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: DEFAULT_CADENCE
+        contains: '["pr", "nightly", "mergegroup"]'
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        contains: else list(DEFAULT_CADENCE)
+  - quote: Either test label turns the filter off
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: '[ "$HAS_RUN_TESTS" == "true" ] || [ "$HAS_RUN_FUNCTIONAL" == "true" ]; then CADENCE_BYPASS=true
+          CADENCE_OUTPUT=""'
+  - quote: The launcher makes at most 3 attempts. It tries again only if the logs hold one of the strings in `is_flaky_failure`
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains:
+          - 'while n_attempts < 3:'
+          - 'or is_flaky_failure(all_ranks_all_logs_string):'
+          - continue sys.exit(1)
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: is_flaky_failure
+        contains:
+          - '"found NaN in"'
+          - '"The following metrics failed"'
+  - quote: They include network errors, but also `Segmentation fault`, `illegal memory access`, `found NaN in` and
+      `The following metrics failed`
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: is_flaky_failure
+        contains:
+          - '"Connection reset by peer"'
+          - '"Segmentation fault"'
+          - '"illegal memory access"'
+          - '"found NaN in"'
+          - '"The following metrics failed"'
+  - quote: Each retry prints `Detected flaky failure, attempt restart.`
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: '"Detected flaky failure, attempt restart.") n_attempts += 1'
+  - quote: An NCCL watchdog timeout cancels the attempt at once
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: _is_hang_prone_flaky_failure
+        contains: Watchdog caught collective operation timeout
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: _cancel_on_flaky_failure
+        contains: experiment.cancel(job_id)
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: if flaky_failure_detected_event.is_set() or
+  - quote: All attempts share the job's limit of 60 minutes
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-unit-tests-latest.timeout-minutes
+        equals: 60
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-h100.timeout-minutes
+        equals: 60
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-gb200.timeout-minutes
+        equals: 60
+  - quote: Attempts share one output folder, and the driver reads the oldest TensorBoard file of the first repeat
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains:
+          - magic_values["assets_dir"] = "/opt/megatron-lm/assets_dir"
+          - '{os.getcwd()}:/opt/megatron-lm'
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        lacks: rmtree
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if [[ $i -gt 1 ]]; then rm -rf
+      - file: tests/functional_tests/python_test_utils/get_test_results_from_tensorboard_logs.py
+        contains: index=(-1 if is_convergence_test else 0)
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: read_tb_logs_as_list
+        contains: 'files.sort(key=lambda x: os.path.getmtime('
+  - quote: Each repeat trains and compares again, and the first failure ends the attempt
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - for i in $(seq 1 $N_REPEAT); do
+          - set -exo pipefail
+          - echo "Training failed. Aborting." exit 1
+  - quote: Every test job uploads its logs, pass or fail
+    evidence:
+      - file: .github/actions/action.yml
+        contains: 'if: always() continue-on-error: true with: name: ${{ steps.check.outputs.logs_report }}'
+  - quote: In the artifact's name, slashes and stars become dashes
+    evidence:
+      - file: .github/actions/action.yml
+        contains:
+          - logs_report=logs-${{ inputs.test_case }}-${{ github.run_id }}-$(cat /proc/sys/kernel/random/uuid)
+          - sed 's/\//-/g' | sed 's/\*/-/g'
+  - quote: After a failed upload the name ends in `-retry`
+    evidence:
+      - file: .github/actions/action.yml
+        contains: 'steps.upload-logs.outcome == ''failure'' }} with: name: ${{ steps.check.outputs.logs_report }}-retry'
+  - quote: '| Its root | `assets_dir/logs` | `assets_dir` |'
+    evidence:
+      - file: .github/actions/action.yml
+        contains: 'path: ${{ inputs.is_unit_test == ''true'' && ''assets_dir/logs'' || ''assets_dir'' }}'
+  - quote: '| Rank logs, `attempt_0/<local rank>/std*.log`, below | `1/` | `logs/<repeat>/` |'
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: _collect_failure_logs
+        contains: '"**/attempt_0/*/std*.log"'
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains: LOG_DIR=$OUTPUT_PATH/logs/$REPEAT
+      - file: tests/test_utils/recipes/h100/unit-tests.yaml
+        key: spec.script
+        contains: --log-dir {assets_dir}/logs/1/
+  - quote: '| NCCL''s log | `nccl_debug.log` | `logs/nccl_debug.log` |'
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: '"NCCL_DEBUG_FILE": "/opt/megatron-lm/assets_dir/logs/nccl_debug.log"'
+  - quote: '| Fresh pretraining values | none | `golden_values_dev_<platform>.json` |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: --output-path ${OUTPUT_PATH}/$(basename $GOLDEN_VALUES_PATH)
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains:
+          - '"OUTPUT_PATH={assets_dir}"'
+          - golden_values_{environment}_{platforms}.json
+      - file: .github/actions/action.yml
+        contains: '|| ''assets_dir'' }}'
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: read_golden_values_from_json
+        contains: 'with open(golden_values_path) as f:'
+  - quote: A unit job's console shows local rank 0 only
+    evidence:
+      - file: tests/unit_tests/run_ci_test.sh
+        contains: --tee "0:3" --redirects "3"
+  - quote: The training loss is printed by the last rank
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: print_rank_last(log_string)
+  - quote: The golden-value comparison runs after the ranks exit
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: assert all_test_passed, f"The following metrics failed
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if [[ "$MODE" == "pretraining" && ("$TRAINING_EXIT_CODE" -eq 0
+  - quote: The excerpt at the end of a job is the last 40 lines of the newest log file
+    evidence:
+      - file: .github/actions/action.yml
+        contains:
+          - xargs -r ls -t
+          - tail -40 "$LATEST_LOG"
+  - quote: '`tests/test_utils/python_scripts/recipe_parser.py` reads every `.yaml` file under the recipes folder'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: load_workloads
+        contains:
+          - recipes_dir = BASE_PATH / ".." / "recipes"
+          - recipes_dir.glob("**/*.yaml")
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        lacks: functional_tests
+  - quote: Each mapping in an entry's inner `products` gives one row for each combination of its lists
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        contains:
+          - cartesian_values = [param_dict[k] for k in cartesian_keys]
+          - itertools.product(*cartesian_values)
+  - quote: A row's keys override those of `spec`
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_workload
+        contains:
+          - if k not in product.keys()
+          - '**product)'
+  - quote: '| Two names in `test_case` | Only the first is used. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        contains: test_case = product["test_case"][0]
+  - quote: '| An entry with no inner `products` | It is dropped. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        contains: 'if "products" not in product: continue'
+  - quote: '| `scope: mr`, with no brackets | The string is split into the scopes `m` and `r`. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        contains:
+          - cartesian_values = [param_dict[k] for k in cartesian_keys]
+          - itertools.product(*cartesian_values)
+  - quote: '| No `platforms` in the row | It takes the value in `spec`. The name of the recipe''s folder plays no
+      part. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_workload
+        contains:
+          - if k not in product.keys()
+          - '**product)'
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_platform
+        contains: workload_manifest.spec["platforms"] == platform
+  - quote: '| Two rows that both match one job | The job fails with `Expected exactly one workload, got 0`. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_test_case
+        contains: 'if len(workload_manifests) > 1: logger.info("Duplicate test_case found!") return None'
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: Expected exactly one workload, got {len(workloads)}
+  - quote: '| `${VAR}` in `script` | Python''s `str.format` takes it for a field and fails. Write `${{VAR}}`. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: workload.spec["script"].format(**magic_values)
+  - quote: '| Setup placed in `script_setup` | The GitHub launcher never runs it. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        lacks: script_setup
+  - quote: '| `n_repeat` or `time_limit` set in a recipe | The parser overwrites both with the caller''s values. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: load_workloads
+        contains:
+          - workload.spec["n_repeat"] = n_repeat
+          - workload.spec["time_limit"] = time_limit
+  - quote: '| `nodes` above 1 | The GitHub launcher does not read it, and uses one machine. |'
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        lacks: nodes
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: run.DockerExecutor(
+  - quote: '`cadence` is a list that does not multiply rows. It may stand beside `test_case` or in the inner mapping,
+      which wins'
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: flatten_products
+        contains:
+          - if k != "cadence"
+          - inner_cadence if inner_cadence is not None else outer_cadence
+  - quote: An unknown cadence raises `ValueError`
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: _validate_cadence
+        contains: 'if invalid: raise ValueError('
+  - quote: '`[''L1'', ''dev'', ''dgx_h100''`'
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        contains: '[gpt3_mcore_te_tp1_pp4_vp1] products: - environment: [dev] scope: [mr, mr-github] platforms: [dgx_h100]'
+  - quote: '| `ENV_VARS` | Exported before training. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - .ENV_VARS | to_entries
+          - export_env_assignment "$KEY" "$VALUE" done <<<"$ENV_VARS"
+  - quote: '| `MODEL_ARGS` | The training flags. `true` gives a bare flag. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - if [[ "$value" == "true" ]]; then TRAINING_PARAMS_FROM_CONFIG+="${key} "
+          - else TRAINING_PARAMS_FROM_CONFIG+="$key $value "
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        lacks: '"false"'
+  - quote: '| `MODEL_ARGS_2` | If present, replaces `MODEL_ARGS` in the second run. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - if [[ $RUN_NUMBER -gt 1 &&
+          - export KEY="MODEL_ARGS_$RUN_NUMBER"
+  - quote: '| `MODE` | `pretraining` (the default), `inference` or `rl`. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - .MODE // "pretraining"
+          - '"$MODE" == "inference"'
+          - '"$MODE" == "rl"'
+  - quote: '| `METRICS` | The metrics to compare. |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: test_regular_pipeline
+        contains: model_config["METRICS"] if "METRICS" in model_config else ["lm loss", "num-zeros"]
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains:
+          - '"lm loss": [common.DeterministicTest()'
+          - '"num-zeros": [common.DeterministicTest()'
+  - quote: '| `LAUNCHER` | `torchrun` (the default) or `ft_launcher`. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - .LAUNCHER // "torchrun"
+          - '"$LAUNCHER" == "ft_launcher"'
+  - quote: '| `BEFORE_SCRIPT`, `AFTER_SCRIPT` | Shell code, run before and after training. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - eval "$BEFORE_SCRIPT"
+          - eval "$AFTER_SCRIPT"
+  - quote: Variables such as `${DATA_PATH}` are filled from the environment
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - cat $TRAINING_PARAMS_PATH | envsubst
+          - '>$TRAINING_PARAMS_PATH.tmp'
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        lacks: rm -
+  - quote: 'A full pretraining run lasts `--train-iters` steps: the driver overwrites `--exit-interval`'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: yq -i '.MODEL_ARGS."--exit-interval" = .MODEL_ARGS."--train-iters"' $TRAINING_PARAMS_PATH
+  - quote: '`N_REPEAT` overrides the run''s repeat count'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: '''.ENV_VARS.N_REPEAT // "''$N_REPEAT''"'''
+  - quote: '`SKIP_PYTEST: 1` turns the comparison off'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - yq -i '.ENV_VARS."SKIP_PYTEST" = 1' $TRAINING_PARAMS_PATH
+          - if [[ ${SKIP_PYTEST:-0} == 1 ]]; then echo Skipping Pytest checks.
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: yq '.ENV_VARS.SKIP_PYTEST'
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        lacks:
+          - '"SKIP_PYTEST" = 0'
+          - del(
+  - quote: '| `regular` | One run, compared with golden values. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - TEST_TYPES=("regular"
+          - test_pretraining_regular_pipeline.py \ --golden-values-path $GOLDEN_VALUES_PATH
+  - quote: '| `ckpt-resume` | That, then a second run from the checkpoint at half of the steps, compared with the
+      first run''s second half. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - '"ckpt-resume" && "$TRAINING_EXIT_CODE" -eq 0 ]]; then export CHECKPOINT_LOAD_PATH=$CHECKPOINT_SAVE_PATH'
+          - echo $((TRAIN_ITERS / 2)) >$CHECKPOINT_LOAD_PATH/
+      - file: tests/functional_tests/python_test_utils/test_pretraining_resume_checkpoint_pipeline.py
+        contains: if k > train_iters // 2
+  - quote: '| `frozen-resume` | The same, but the second run loads a stored checkpoint. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: export CHECKPOINT_LOAD_PATH=$_CHECKPOINT_LOAD_PATH export CHECKPOINT_SAVE_PATH=/tmp/checkpoints/
+          export RUN_NUMBER=2
+  - quote: '| `frozen-start` | One run from a stored checkpoint. `inference` and `rl` cases are compared only with
+      this type. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - if [[ "$TEST_TYPE" = "frozen-start" ||
+          - '"checkpoint-consistency" ]]; then export CHECKPOINT_LOAD_PATH=$_CHECKPOINT_LOAD_PATH'
+          - if [[ "$TEST_TYPE" == "frozen-start" ]]; then uv run
+          - if [[ "$TEST_TYPE" == "frozen-start" ]]; then TRAIN_ITERS=
+  - quote: '| `checkpoint-consistency` | One run for each `MODEL_ARGS` block, then their checkpoints are compared.
+      |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - for KEY in "${MODEL_ARGS_KEYS[@]}"; do
+          - test_optimizer_grads_match.py "${ITER_CHECKPOINT_DIRS[@]}"
+  - quote: '| `release` | A long run, compared only once it reaches its last step. |'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if (( LATEST_ITER < TRAIN_ITERS )); then echo "Release intermediate window
+  - quote: the driver calls `/usr/local/bin/yq` and `uv run --no-sync`
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - /usr/local/bin/yq
+          - uv run --no-sync
+      - file: docker/Dockerfile.ci.dev
+        contains: -O /usr/local/bin/yq
+  - quote: the script changes to `/opt/megatron-lm`
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains:
+          - rm -f "${{HOME}}/.netrc"
+          - cd /opt/megatron-lm
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        symbol: main
+        contains: fh.write(workload.spec["script"].format(
+  - quote: The build copies an `assets` folder that is not in git
+    evidence:
+      - file: docker/Dockerfile.ci.dev
+        contains:
+          - COPY assets/ /opt/data/
+          - FROM ${FROM_IMAGE_NAME} AS main
+      - file: assets
+        exists: false
+      - file: .github/workflows/_build_ci_container.yml
+        contains: cat docker/.ngc_version.dev
+  - quote: The generator's default is `mr`
+    evidence:
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        contains: '"--scope", required=False, type=str, default="mr"'
+  - quote: The generator has no platform option
+    evidence:
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        lacks: platform
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: filter_by_test_case
+        contains: 'if len(workload_manifests) > 1: logger.info("Duplicate test_case found!") return None'
+  - quote: The script runs one repeat
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        symbol: load_workloads
+        contains: 'n_repeat: int = 1'
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        lacks: n_repeat
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains: '"N_REPEAT={n_repeat}"'
+  - quote: From the second repeat on, the driver empties `/tmp/checkpoints` and the checkpoint save folder
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if [[ $i -gt 1 ]]; then rm -rf $CHECKPOINT_SAVE_PATH/* || true rm -rf /tmp/checkpoints/*
+  - quote: '`--enable-lightweight-mode` gives a 4-step smoke test'
+    evidence:
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        symbol: main
+        contains: export ENABLE_LIGHTWEIGHT_MODE={str(enable_lightweight_mode).lower()}
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: '''.MODEL_ARGS."--exit-interval" = 4'''
+  - quote: The driver leaves `model_config.yaml.tmp` in the case folder
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains:
+          - cat $TRAINING_PARAMS_PATH | envsubst
+          - '>$TRAINING_PARAMS_PATH.tmp'
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        lacks: rm -
+  - quote: '`GPUS_PER_NODE` defaults to 8'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains: GPUS_PER_NODE=${GPUS_PER_NODE:-8}
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        lacks: GPUS_PER_NODE
+  - quote: '`DATA_PATH` is `/mnt/artifacts`, which CI mounts from the runner''s disk'
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains: '"DATA_PATH=/mnt/artifacts"'
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        symbol: main
+        contains: '{pathlib.Path(data_dir)}:/mnt/artifacts'
+      - file: .github/actions/action.yml
+        contains: '--data-dir '
+  - quote: '`--mock-data: true`, `--tokenizer-type: NullTokenizer` and a `--vocab-size`'
+    evidence:
+      - file: tests/functional_tests/test_cases/gpt/gpt3_7b_tp4_pp1_memory_speed/model_config.yaml
+        contains:
+          - '--mock-data: true'
+          - '--tokenizer-type: NullTokenizer'
+          - '--vocab-size:'
+  - quote: A case keeps one file for each environment and platform, named `golden_values_<environment>_<platform>.json`
+    evidence:
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        key: spec.script
+        contains:
+          - test_cases/{model}/{test_case}/model_config.yaml
+          - test_cases/{model}/{test_case}/golden_values_{environment}_{platforms}.json
+  - quote: For pretraining, it maps each metric to `start_step`, `end_step`, `step_interval` and `values`
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: GoldenValueMetric
+        contains:
+          - 'start_step: int'
+          - 'end_step: int'
+          - 'step_interval: int'
+          - 'values: Dict['
+  - quote: The values come from TensorBoard, rounded to 5 decimals
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: read_tb_logs_as_list
+        contains: round(x.value, 5)
+  - quote: Only the metrics in the case's `METRICS` are checked; the default is `lm loss` and `num-zeros`
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: test_regular_pipeline
+        contains: model_config["METRICS"] if "METRICS" in model_config else ["lm loss", "num-zeros"]
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains:
+          - '"lm loss": [common.DeterministicTest()'
+          - '"num-zeros": [common.DeterministicTest()'
+  - quote: '| `lm loss`, `mtp_1 loss`, `mtp_2 loss`, `total loss` | yes | 5% |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains:
+          - '"lm loss": [common.DeterministicTest(), common.ApproximateTest(atol=0, rtol=0.05)]'
+          - '"mtp_1 loss": [common.DeterministicTest(), common.ApproximateTest(atol=0, rtol=0.05)]'
+          - '"mtp_2 loss": [common.DeterministicTest(), common.ApproximateTest(atol=0, rtol=0.05)]'
+          - '"total loss": [common.DeterministicTest(), common.ApproximateTest(atol=0, rtol=0.05)]'
+  - quote: '| `num-zeros` | yes | 20% |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains: '"num-zeros": [common.DeterministicTest(), common.ApproximateTest(atol=0, rtol=0.20)]'
+  - quote: '| `iteration-time`, `mem-allocated-bytes`, `mem-max-allocated-bytes` | no | 5% |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains:
+          - '"iteration-time": [common.ApproximateTest(atol=0, rtol=0.05)]'
+          - '"mem-allocated-bytes": [common.ApproximateTest(atol=0, rtol=0.05)]'
+          - '"mem-max-allocated-bytes": [common.ApproximateTest(atol=0, rtol=0.05)]'
+  - quote: The exact check fails on any difference at any step
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: passing = bool(np.all(is_close))
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: DeterministicTest.rtol
+        contains: return 0.0
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: DeterministicTest.atol
+        contains: return 0
+  - quote: It is skipped when `ENV_VARS` sets `NVTE_ALLOW_NONDETERMINISTIC_ALGO` or `NON_DETERMINSTIC_RESULTS` to
+      1
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - '"${NVTE_ALLOW_NONDETERMINISTIC_ALGO}" == "1" || "${NON_DETERMINSTIC_RESULTS}" == "1"'
+          - .ENV_VARS.NON_DETERMINSTIC_RESULTS
+          - .ENV_VARS.NVTE_ALLOW_NONDETERMINISTIC_ALGO
+          - ="--allow-nondeterministic-algo"
+  - quote: The tolerance check forgives one step in each full hundred, at least 1 and at most 50
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains:
+          - min(max(total_steps_evaluated // 100, 1), 50)
+          - np.mean(is_close) >= 1 - (
+  - quote: The tolerance holds both ways
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: np.isclose(actual, golden, rtol=test.rtol, atol=test.atol)
+  - quote: '`iteration-time` compares one median, over steps 30 to 45, or 5 to 20 when the golden file ends by step
+      25'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains:
+          - range(5, 21) if max_golden_step <= 25 else range(30, 46)
+          - np.median(
+  - quote: Only the golden file's steps are compared
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: .values.get(value_step, "nan") for value_step in golden_value.values
+  - quote: 'A case needs `--tensorboard-dir: ${TENSORBOARD_PATH}`'
+    evidence:
+      - file: megatron/training/global_vars.py
+        symbol: _set_tensorboard_writer
+        contains: args.tensorboard_dir and
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: FIRST_RUN_TENSORBOARD_PATH="$TENSORBOARD_PATH"
+  - quote: '`num-zeros` needs `--log-num-zeros-in-grad`, `iteration-time` needs `--log-timers-to-tensorboard`, and
+      the memory metrics need `--log-memory-to-tensorboard`'
+    evidence:
+      - file: megatron/training/training.py
+        contains: 'if args.log_num_zeros_in_grad:'
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains:
+          - 'if args.log_timers_to_tensorboard and not is_first_iteration:'
+          - 'if args.log_memory_to_tensorboard:'
+  - quote: Inference cases use `tests/functional_tests/python_test_utils/test_inference_regular_pipeline.py`, which
+      requires `METRICS`. Tokens must be equal, and log-probabilities within 0.001
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: test_inference_regular_pipeline.py
+      - file: tests/functional_tests/python_test_utils/test_inference_regular_pipeline.py
+        symbol: test_inference_pipeline
+        contains:
+          - (model_config_content)["METRICS"]
+          - tokens_groundtruth == tokens_current
+          - abs_tol=0.001
+  - quote: RL cases use `tests/functional_tests/python_test_utils/test_grpo_training_loop.py`
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - '"$MODE" == "rl"'
+          - test_grpo_training_loop.py
+  - quote: '| `Exact comparison of lm loss: FAILED`, alone | The numbers moved, within the tolerance. |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: DeterministicTest
+        contains: 'Exact comparison of {metric_name}: FAILED'
+  - quote: '| `Approximate comparison of lm loss: FAILED` | They moved beyond it. |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: ApproximateTest
+        contains: 'Approximate comparison of {metric_name}: FAILED'
+  - quote: '| `not found in Tensorboard logs` | The run did not log a metric that is checked. |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains:
+          - 'if metric_name not in list(actual_values.keys()):'
+          - not found in Tensorboard logs
+  - quote: '| `required but not provided in golden values` | The golden file lacks a metric that is checked. |'
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: test_regular_pipeline
+        contains:
+          - if golden_metric not in golden_values.keys()
+          - required but not provided in golden values
+  - quote: A failed check logs both series, after `Actual values:` and `Golden values:`
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains:
+          - 'if not passing: logger.info( "Actual values: %s"'
+          - '"Golden values: %s"'
+  - quote: If the failure is in `test_resume_checkpoint_pipeline`, the resumed run differs from the first run
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_resume_checkpoint_pipeline.py
+        symbol: test_resume_checkpoint_pipeline
+        contains: golden_values=actual_values_first_run, actual_values=actual_values_second_run
+  - quote: Add `--allow-nondeterministic-algo` to skip the exact check
+    evidence:
+      - file: tests/functional_tests/python_test_utils/conftest.py
+        symbol: compare_approximate_results
+        contains: getoption("--allow-nondeterministic-algo")
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: 'compare_approximate_results and test.type_of_test_result == TypeOfTestResult.DETERMINISTIC ): continue'
+  - quote: A lightweight pretraining run writes none
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: '''.MODEL_ARGS."--exit-interval" = 4'''
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - yq -i '.ENV_VARS."SKIP_PYTEST" = 1' $TRAINING_PARAMS_PATH
+          - if [[ ${SKIP_PYTEST:-0} == 1 ]]; then echo Skipping Pytest checks.
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: if [[ "$NODE_RANK" -eq 0 && (${SKIP_PYTEST:-0} != 1 || "$TEST_TYPE" == "release") ]]; then
+  - quote: The file is written even when training failed part-way
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - if [[ "$NODE_RANK" -eq 0 && (${SKIP_PYTEST:-0} != 1 || "$TEST_TYPE" == "release") ]]; then
+          - _run_training.sh || TRAINING_EXIT_CODE=$?
+  - quote: It needs `GITHUB_TOKEN`, and imports python-gitlab, click and requests
+    evidence:
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        contains:
+          - os.getenv("GITHUB_TOKEN")
+          - import click import gitlab import requests
+  - quote: It deletes `./tmp`
+    evidence:
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _cleanup_tmp
+        contains: shutil.rmtree("tmp")
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _process_artifact
+        contains: _cleanup_tmp()
+  - quote: It overwrites the files in the case folders. Without `--only-failing` it also takes those of green jobs
+    evidence:
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _move_golden_values
+        contains: shutil.move(golden_values_file, golden_values_target)
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _fetch_and_filter_artifacts
+        contains: 'if only_failing and matched_job.get("conclusion") == "success":'
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        contains: '"--only-failing/--no-only-failing", default=False'
+  - quote: '`--only-failing` takes every job that did not succeed'
+    evidence:
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _move_golden_values
+        contains: shutil.move(golden_values_file, golden_values_target)
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _fetch_and_filter_artifacts
+        contains: 'if only_failing and matched_job.get("conclusion") == "success":'
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        contains: '"--only-failing/--no-only-failing", default=False'
+  - quote: A resume case can also bring a file ending in `_2nd.json`
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: --output-path "${OUTPUT_PATH}/$(basename $GOLDEN_VALUES_PATH .json)_2nd.json"
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _download_and_extract_artifact
+        contains: glob("golden_values*.json")
+  - quote: '`tools/check_golden_values.py` rejects NaN and infinity, also as strings. `linting` runs it on each changed
+      golden file'
+    evidence:
+      - file: tools/check_golden_values.py
+        symbol: NOT_ACCEPTED_VALUES
+        contains:
+          - '"nan"'
+          - '"inf"'
+      - file: tools/check_golden_values.py
+        contains: str(value).strip().lower() in NOT_ACCEPTED_VALUES
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - python3 tools/check_golden_values.py
+          - git diff --name-only --diff-filter=ACMR
+  - quote: core_v0.19.0 has the same scopes, repeats and cadence filter
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=false
+          - SCOPE=L1; N_REPEAT=1; LIGHTWEIGHT=true
+          - SCOPE=L1; N_REPEAT=5; LIGHTWEIGHT=false
+          - SCOPE=L0; N_REPEAT=5; LIGHTWEIGHT=false
+        at: core_v0.19.0
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        contains:
+          - '"mr-github": ("L1", None)'
+          - def filter_by_cadence
+        at: core_v0.19.0
+  - quote: core_v0.19.0 also runs on a daily schedule
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: 'cron: 0 0 * * *'
+        at: core_v0.19.0
+  - quote: core_v0.19.0 has no `Run NeMoRL tests` label
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        lacks: Run NeMoRL tests
+        at: core_v0.19.0
+  - quote: core_v0.19.0 neither cancels an attempt on an NCCL watchdog timeout nor retries on that message
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        lacks:
+          - Watchdog
+          - .cancel(
+        at: core_v0.19.0
+  - quote: core_v0.19.0 has no check for `mtp_2 loss`
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        lacks: mtp_2 loss
+        at: core_v0.19.0
+  - quote: core_v0.19.0 writes `"nan"` for a step that was not logged
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: read_tb_logs_as_list
+        contains: values[k] if k in values else "nan"
+        at: core_v0.19.0
+  - quote: core_v0.19.0's linting rejects that
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: python3 tools/check_golden_values.py
+        at: core_v0.19.0
+      - file: tools/check_golden_values.py
+        symbol: NOT_ACCEPTED_VALUES
+        contains: '"nan"'
+        at: core_v0.19.0
+  - quote: core_v0.19.0's driver prints every variable that it is given, secrets included
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: echo "$KEY=$VALUE"
+        at: core_v0.19.0
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        lacks: redacted
+        at: core_v0.19.0
+  - quote: In core_v0.16.1 the comparison passes when only a few steps match, even for the exact check
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: passing = np.mean(is_close) >= (num_failing_steps_allowed / total_steps_evaluated)
+        at: core_v0.16.1
+      - file: tests/functional_tests/python_test_utils/common.py
+        lacks: np.all(
+        at: core_v0.16.1
+  - quote: core_v0.16.1 also runs on a daily schedule
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: 'cron: 0 0 * * *'
+        at: core_v0.16.1
+  - quote: core_v0.16.1 has no `configure`, no `cicd-integration-gate` and no GB200 jobs. Its functional job is `cicd-integration-tests-latest`
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        key: jobs
+        lacks:
+          - configure
+          - cicd-integration-gate
+        at: core_v0.16.1
+      - file: .github/workflows/cicd-main.yml
+        lacks: gb200
+        at: core_v0.16.1
+      - file: .github/workflows/cicd-main.yml
+        key: jobs
+        contains: cicd-integration-tests-latest
+        at: core_v0.16.1
+  - quote: core_v0.16.1 has no `L0` to `L3` and no cadence. Pass `--scope mr-github` or `--scope mr-github-slim`
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        lacks:
+          - cadence
+          - LEGACY_SCOPE_ALIASES
+        at: core_v0.16.1
+      - file: .github/actions/action.yml
+        contains:
+          - --scope mr-github --n-repeat
+          - --scope mr-github-slim
+        at: core_v0.16.1
+  - quote: core_v0.16.1 reads the labels again in each test job
+    evidence:
+      - file: .github/actions/action.yml
+        contains:
+          - any(. == "Run tests")
+          - any(. == "Run functional tests")
+        at: core_v0.16.1
+  - quote: core_v0.16.1 has no `Run MBridge tests` or `Run NeMoRL tests` label
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        lacks:
+          - Run MBridge tests
+          - Run NeMoRL tests
+        at: core_v0.16.1
+  - quote: 'In core_v0.16.1 only the case''s `ENV_VARS` turns it on: the driver overwrites what the label or the generator
+      asked for'
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains:
+          - ENABLE_LIGHTWEIGHT_MODE=$(cat $TRAINING_PARAMS_PATH |
+          - .ENV_VARS.ENABLE_LIGHTWEIGHT_MODE // "false"
+        at: core_v0.16.1
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        lacks: ENV_LIGHTWEIGHT_MODE
+        at: core_v0.16.1
+  - quote: core_v0.16.1 allows 5% for `num-zeros`, and has no check for `mtp_2 loss` or `total loss`
+    evidence:
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        symbol: CHECK_THRESHOLDS
+        contains: '"num-zeros": [common.DeterministicTest(), common.ApproximateTest(atol=0, rtol=0.05)]'
+        at: core_v0.16.1
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        lacks:
+          - mtp_2 loss
+          - total loss
+        at: core_v0.16.1
+  - quote: core_v0.16.1 takes the `iteration-time` median with no warm-up window
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: np.median(
+        at: core_v0.16.1
+      - file: tests/functional_tests/python_test_utils/common.py
+        lacks: steady_window
+        at: core_v0.16.1
+  - quote: core_v0.16.1 does not retry a golden-value mismatch or an NCCL watchdog message
+    evidence:
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        lacks:
+          - The following metrics failed
+          - Watchdog
+        at: core_v0.16.1
+  - quote: core_v0.16.1 has no `tools/check_golden_values.py`
+    evidence:
+      - file: tools/check_golden_values.py
+        exists: false
+        at: core_v0.16.1
+  - quote: core_v0.16.1 makes no second upload named `-retry`
+    evidence:
+      - file: .github/actions/action.yml
+        lacks: -retry
+        at: core_v0.16.1
+  - quote: core_v0.16.1's driver prints every variable that it is given, secrets included
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: echo "$KEY=$VALUE"
+        at: core_v0.16.1
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        lacks: redacted
+        at: core_v0.16.1
