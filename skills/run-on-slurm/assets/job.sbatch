@@ -1,0 +1,81 @@
+#!/bin/bash
+# Megatron-LM on Slurm: one launcher per node, one rank per GPU. Copy this file and fill every placeholder.
+# Keep the directives up here and unindented, or sbatch skips them without a word. They expand no variables.
+#SBATCH --job-name=<JOB_NAME>
+#SBATCH --account=<ACCOUNT>
+#SBATCH --partition=<PARTITION>
+#SBATCH --time=<TIME_LIMIT>
+#SBATCH --nodes=<NODES>
+#SBATCH --gpus-per-node=<GPUS_PER_NODE>
+#SBATCH --cpus-per-task=<CPUS_PER_NODE>
+#SBATCH --mem=<MEMORY_PER_NODE>
+#SBATCH --ntasks-per-node=1    # the launcher starts the ranks; a task per GPU would start each rank many times
+#SBATCH --output=%x-%j.out     # in the submit folder: with a folder that is missing, the job fails and leaves no log
+#SBATCH --open-mode=append     # or a requeue erases the log of the first attempt
+
+set -eo pipefail               # or a failed step is ignored and the job goes on
+<SETUP>
+set -u                         # after the setup, because activation scripts often read unset variables
+
+MEGATRON_DIR='<MEGATRON_DIR>'
+RUN_DIR='<RUN_DIR>'
+LAUNCH='<LAUNCH>'              # plain, pyxis or apptainer
+IMAGE='<IMAGE>'                # empty for plain
+MOUNTS='<MOUNTS>'              # more SRC:DST pairs, joined by commas; may be empty
+MAX_CONNECTIONS='<MAX_CONNECTIONS>'  # empty leaves CUDA_DEVICE_MAX_CONNECTIONS unset
+
+# An array, never a string: a string is split again, and quoted arguments are cut short with no error.
+TRAINER=(
+  pretrain_gpt.py
+  --exit-duration-in-mins <EXIT_MINUTES>  # stop before the time limit, whose signal can cut a save short
+  <TRAINER_ARGS>
+)
+
+cd "$MEGATRON_DIR"
+LOG_DIR=$RUN_DIR/logs/$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}  # a requeued job keeps its id
+mkdir -p "$LOG_DIR"
+
+hosts=$(scontrol show hostnames "$SLURM_JOB_NODELIST")  # no export on this line: it would hide a failure
+MASTER_ADDR=${hosts%%$'\n'*}
+# With a fixed port, jobs that share a node join each other. Steps of 4: --inprocess-restart takes the next two ports.
+MASTER_PORT=$((10000 + SLURM_JOB_ID % 4000 * 4))
+
+step=(
+  srun
+  --kill-on-bad-exit=1                    # or the other nodes stay allocated after a rank dies
+  --cpus-per-task="$SLURM_CPUS_PER_TASK"  # Slurm 22.05 does not hand this down from sbatch
+  --export=ALL                            # or a job submitted with --export=NONE loses the setup above
+  --label                                 # or the launchers' own lines do not say which node wrote them
+)
+mounts=$MEGATRON_DIR:$MEGATRON_DIR,$RUN_DIR:$RUN_DIR${MOUNTS:+,$MOUNTS}  # the same paths inside as outside
+case $LAUNCH in
+  plain) ;;
+  pyxis) step+=(--container-image="$IMAGE" --container-mounts="$mounts" --container-workdir="$MEGATRON_DIR") ;;
+  apptainer) step+=(apptainer exec --nv --bind "$mounts" --pwd "$MEGATRON_DIR" "$IMAGE") ;;
+  *) echo "LAUNCH is '$LAUNCH': set it to plain, pyxis or apptainer" >&2; exit 2 ;;
+esac
+
+# env runs inside the container, so neither the image nor the submitting shell can overrule these values.
+step+=(
+  env -u CUDA_DEVICE_MAX_CONNECTIONS ${MAX_CONNECTIONS:+"CUDA_DEVICE_MAX_CONNECTIONS=$MAX_CONNECTIONS"}
+  'TORCHELASTIC_LOG_LINE_PREFIX_TEMPLATE=[rank ${rank}] '  # the default prefix is the local rank, alike on all nodes
+  PYTHONFAULTHANDLER=1                                     # or a rank that segfaults leaves no stack
+)
+
+# Single quotes: the node id must be read on each node. Read here it is 0 for all, and the rendezvous never ends.
+on_node='logs=$1/node$SLURM_NODEID; shift
+exec python -m torch.distributed.run --node-rank "$SLURM_NODEID" --log-dir "$logs" "${@#+}"'
+launcher_args=(
+  --nnodes "$SLURM_JOB_NUM_NODES"
+  --nproc-per-node "${SLURM_GPUS_PER_NODE##*:}"  # one count for all nodes: unequal counts give a wrong world size
+  --master-addr "$MASTER_ADDR"
+  --master-port "$MASTER_PORT"
+  --tee 3                                        # a file per rank too, where tracebacks do not interleave
+  --                                             # or the launcher refuses flags that abbreviate two of its own
+  "${TRAINER[@]//\$/\$\$}"                       # the launcher turns $$ into $ and fills in $local_rank
+)
+
+echo "job $SLURM_JOB_ID: rendezvous at $MASTER_ADDR:$MASTER_PORT, rank logs in $LOG_DIR, nodes ${hosts//$'\n'/ }"
+# Each argument travels behind a +, which on_node strips: srun would take a lone colon for the start of a second step.
+# exec, and last: a command after the launch would replace its exit status.
+exec "${step[@]}" bash -c "$on_node" launch "$LOG_DIR" "${launcher_args[@]/#/+}"

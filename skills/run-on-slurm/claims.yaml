@@ -1,0 +1,889 @@
+version: 1
+claims:
+  - quote: FSDP refuses it
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP always requires
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP requires
+  - quote: '`--checkpoint-activations` prints a notice and exits with status 0'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'if args.checkpoint_activations: print_rank_0('
+          - --recompute-method.') exit()
+  - quote: A mistyped `--load` folder only warns, and training starts from random weights. When a checkpoint must
+      exist, add `--exit-on-missing-checkpoint`
+    evidence:
+      - file: megatron/training/checkpointing.py
+        symbol: _load_base_checkpoint
+        contains:
+          - will start from random
+          - 'if args.exit_on_missing_checkpoint:'
+          - sys.exit(1)
+          - return None, '', False, None
+  - quote: It must be a multiple of TP x PP x CP (the tensor, pipeline and context parallel sizes), and the quotient
+      is DP
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - args.tensor_model_parallel_size * args.pipeline_model_parallel_size * args.context_parallel_size
+          - '* args.context_parallel_size * args.gtp_weight_remat_size )'
+          - assert args.world_size % total_model_size == 0
+          - args.data_parallel_size = args.world_size // total_model_size
+  - quote: The global batch must be a multiple of micro batch x DP
+    evidence:
+      - file: megatron/core/num_microbatches_calculator.py
+        symbol: ConstantNumMicroBatchesCalculator.__init__
+        contains:
+          - = micro_batch_size * data_parallel_size
+          - assert global_batch_size % micro_batch_times_data_parallel_size == 0
+  - quote: some fail only after the ranks connect
+    evidence:
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains:
+          - expert_tensor_parallel_size * expert_model_parallel_size * pipeline_model_parallel_size * expert_gtp_remat_size
+          - 'if world_size % expert_tensor_model_pipeline_parallel_size != 0: raise'
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains:
+          - torch.distributed.init_process_group(
+          - mpu.initialize_model_parallel(
+  - quote: '"Before Blackwell" means compute capability below 10'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/utils/common_utils.py
+        symbol: get_device_arch_version
+        contains: get_device_properties(torch.device("cuda:0")).major
+  - quote: '`--use-torch-fsdp2` or `--use-megatron-fsdp`, any GPU | unset | asserts that it is not `1`'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP always requires
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP requires
+  - quote: '`--pipeline-model-parallel-comm-backend ucc`, any GPU | unset | asserts that it is not `1`'
+    evidence:
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains:
+          - 'if pipeline_model_parallel_comm_backend == "ucc":'
+          - assert ( os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] != "1"
+  - quote: with `--overlap-moe-expert-parallel-comm` | `1` to favour TP and CP, `32` to favour the overlap | only
+      warns, whatever the value
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'elif args.overlap_moe_expert_parallel_comm: warn_rank_0('
+          - set CUDA_DEVICE_MAX_CONNECTIONS to 1 or 32
+  - quote: TP or CP above 1 before Blackwell | `1` | asserts that it is exactly `1`
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'else: assert os.environ.get(''CUDA_DEVICE_MAX_CONNECTIONS'') == "1"'
+  - quote: Anything else | unset | no assert
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        lacks: CUDA_DEVICE_MAX_CONNECTIONS
+  - quote: 'no value passes: drop `ucc`'
+    evidence:
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains:
+          - 'if pipeline_model_parallel_comm_backend == "ucc":'
+          - assert ( os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] != "1"
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'else: assert os.environ.get(''CUDA_DEVICE_MAX_CONNECTIONS'') == "1"'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        lacks: ucc
+  - quote: these arguments, which need no data or tokenizer files
+    evidence:
+      - file: pretrain_gpt.py
+        contains:
+          - 'if args.mock_data:'
+          - MockGPTDataset
+      - file: megatron/core/tokenizers/utils/build_tokenizer.py
+        symbol: build_tokenizer
+        contains: '''null-text'' if args.tokenizer_type == ''NullTokenizer'''
+  - quote: After `<EXIT_MINUTES>` the trainer saves and exits with status 0
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains:
+          - train_time > args.exit_duration_in_mins
+          - 'if done: if args.save and not saved_checkpoint: save_checkpoint_and_time('
+      - file: megatron/training/training.py
+        symbol: train
+        contains:
+          - exit_code = 0
+          - should_exit = checkpoint_and_decide_exit(
+          - sys.exit(exit_code)
+  - quote: Submit the same script again to resume
+    evidence:
+      - file: megatron/training/checkpointing.py
+        symbol: _load_base_checkpoint
+        contains:
+          - get_checkpoint_tracker_filename(load_dir)
+          - read_metadata(tracker_filename)
+  - quote: Without `--save` it saves nothing
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains:
+          - train_time > args.exit_duration_in_mins
+          - 'if done: if args.save and not saved_checkpoint: save_checkpoint_and_time('
+  - quote: Rank 0 prints `using world size:` at start-up
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'print_rank_0(''using world size:'
+  - quote: The loss line comes from the last rank, every `--log-interval` iterations (100 by default)
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: print_rank_last(log_string)
+      - file: megatron/training/utils/common_utils.py
+        symbol: is_last_rank
+        contains: == (torch.distributed.get_world_size() - 1)
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: iteration % args.log_interval == 0
+      - file: megatron/training/config/training_config.py
+        symbol: LoggerConfig
+        contains: 'log_interval: int = 100'
+  - quote: --inprocess-restart takes the next two ports
+    evidence:
+      - file: megatron/training/inprocess_restart.py
+        contains:
+          - int(os.environ['MASTER_PORT']) + 2
+          - int(os.environ['MASTER_PORT'])+1
+  - quote: stop before the time limit
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains:
+          - train_time > args.exit_duration_in_mins
+          - 'if done: if args.save and not saved_checkpoint: save_checkpoint_and_time('
+  - quote: '`--inprocess-restart` also takes the next two ports'
+    evidence:
+      - file: megatron/training/inprocess_restart.py
+        contains:
+          - int(os.environ['MASTER_PORT']) + 2
+          - int(os.environ['MASTER_PORT'])+1
+  - quote: Megatron-LM reads it, and assumes 0 without it
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: parse_args
+        contains: args.rank = int(os.getenv('RANK', '0'))
+  - quote: Megatron-LM reads it, and assumes 1 without it
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: parse_args
+        contains: args.world_size = int(os.getenv("WORLD_SIZE", '1'))
+  - quote: the default of `--local-rank`, which picks the GPU
+    evidence:
+      - file: megatron/training/config/common_config.py
+        symbol: DistributedInitConfig
+        contains: int(os.getenv("LOCAL_RANK", "0"))
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains: torch.cuda.set_device(args.local_rank)
+  - quote: the argument parser does not take the rank or the world size from Slurm's variables
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: parse_args
+        lacks:
+          - SLURM
+          - slurm
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains:
+          - '''world_size'': args.world_size'
+          - '''rank'': args.rank'
+  - quote: Every rank must see all the job's GPUs on its node
+    evidence:
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains: torch.cuda.set_device(args.local_rank)
+  - quote: global rank 0 alone runs `make` in `megatron/core/datasets`
+    evidence:
+      - file: megatron/training/initialize.py
+        symbol: _compile_dependencies
+        contains:
+          - 'if torch.distributed.get_rank() == 0:'
+          - compile_helpers()
+      - file: megatron/core/datasets/utils.py
+        symbol: compile_helpers
+        contains: '["make", "-C", os.path.abspath(os.path.dirname(__file__))]'
+  - quote: the environment needs `make`, a C++ compiler, pybind11 and `python3-config`
+    evidence:
+      - file: megatron/core/datasets/Makefile
+        contains:
+          - $(CXX)
+          - -m pybind11
+          - python3-config
+  - quote: Rank 0 also writes the GPT dataset's index cache, by default under the data prefix
+    evidence:
+      - file: megatron/core/datasets/gpt_dataset.py
+        symbol: GPTDataset._build_document_sample_shuffle_indices
+        contains:
+          - self.dataset.path_prefix, "cache"
+          - torch.distributed.get_rank() == 0
+  - quote: '`--data-cache-path "$RUN_DIR/cache"`'
+    evidence:
+      - file: pretrain_gpt.py
+        contains: '"path_to_cache": args.data_cache_path'
+  - quote: Megatron-LM needs Python 3.12 or later
+    evidence:
+      - file: pyproject.toml
+        key: project.requires-python
+        equals: '>=3.12'
+  - quote: '`uv sync` never installs torch'
+    evidence:
+      - file: pyproject.toml
+        key: tool.uv.override-dependencies
+        contains: torch; sys_platform == 'never'
+  - quote: To build the one that CI uses
+    evidence:
+      - file: .github/workflows/_build_ci_container.yml
+        contains:
+          - docker/Dockerfile.ci.dev
+          - 'target: main'
+          - .ngc_version.dev
+          - FROM_IMAGE_NAME=
+  - quote: The build copies `assets/`, which is not in the repository
+    evidence:
+      - file: docker/Dockerfile.ci.dev
+        contains: COPY assets/
+      - file: assets
+        exists: false
+  - quote: Without `--target main` it goes on to a stage that needs NVIDIA's secrets
+    evidence:
+      - file: docker/Dockerfile.ci.dev
+        contains:
+          - AS main
+          - FROM main AS jet
+          - --mount=type=secret
+  - quote: The image puts its environment, `/opt/venv`, first on `PATH`
+    evidence:
+      - file: docker/Dockerfile.ci.dev
+        contains:
+          - UV_PROJECT_ENVIRONMENT=/opt/venv
+          - ENV PATH="$UV_PROJECT_ENVIRONMENT/bin:$PATH"
+  - quote: It holds no training code
+    evidence:
+      - file: docker/Dockerfile.ci.dev
+        lacks:
+          - 'COPY . '
+          - COPY megatron/ /
+          - megatron/training
+          - pretrain_gpt.py
+  - quote: Most start-up messages come from rank 0, and the loss line comes from the last rank
+    evidence:
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains: print_rank_0("> initializing torch distributed
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: print_rank_last(log_string)
+      - file: megatron/training/utils/common_utils.py
+        symbol: is_last_rank
+        contains: == (torch.distributed.get_world_size() - 1)
+  - quote: '`pretrain_gpt.py` hides `UserWarning` on every rank but 0'
+    evidence:
+      - file: pretrain_gpt.py
+        contains: 'if rank != 0: warnings.filterwarnings("ignore", category=UserWarning)'
+  - quote: add `--recompute-activations`
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if args.recompute_activations: args.recompute_granularity = ''selective'''
+  - quote: Collectives time out after `--distributed-timeout-minutes` (10 by default)
+    evidence:
+      - file: megatron/training/config/common_config.py
+        symbol: DistributedInitConfig
+        contains: 'distributed_timeout_minutes: int = 10'
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains: timedelta(minutes=args.distributed_timeout_minutes)
+  - quote: which tells PyTorch to dump each rank's recent NCCL collectives on a timeout
+    evidence:
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains:
+          - args.flight_recorder_dump_path
+          - '''TORCH_NCCL_DUMP_ON_TIMEOUT'': str(int(args.flight_recorder_dump_on_timeout))'
+      - file: megatron/training/config/common_config.py
+        symbol: DistributedInitConfig
+        contains: 'flight_recorder_dump_on_timeout: bool = True'
+  - quote: the other ranks wait while rank 0 builds dataset indexes
+    evidence:
+      - file: megatron/core/datasets/blended_megatron_dataset_builder.py
+        symbol: BlendedMegatronDatasetBuilder.build_generic_dataset
+        contains:
+          - 'if rank == 0 and is_built_on_rank():'
+          - torch.distributed.barrier()
+          - 'if rank != 0 and is_built_on_rank():'
+  - quote: Its clock starts with the Python process, not with the job, and the save comes at the end of an iteration
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains: time.time() - _TRAIN_START_TIME
+      - file: megatron/training/training.py
+        symbol: set_startup_timestamps
+        contains: _TRAIN_START_TIME = program_start
+      - file: pretrain_gpt.py
+        contains: program_start=_PROGRAM_START_TIME
+      - file: megatron/training/training.py
+        symbol: train
+        contains:
+          - exit_code = 0
+          - should_exit = checkpoint_and_decide_exit(
+          - sys.exit(exit_code)
+  - quote: The log then says `exiting program after`. The state is `COMPLETED` although iterations remain
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains: exiting program after {train_time} minutes
+      - file: megatron/training/training.py
+        symbol: train
+        contains:
+          - exit_code = 0
+          - should_exit = checkpoint_and_decide_exit(
+          - sys.exit(exit_code)
+  - quote: '`latest_checkpointed_iteration.txt` in the `--save` folder says how far the run got'
+    evidence:
+      - file: megatron/training/checkpointing.py
+        symbol: get_checkpoint_tracker_filename
+        contains: '''latest_checkpointed_iteration.txt'''
+  - quote: With `--exit-signal-handler`, the trainer saves and stops after SIGTERM
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains: 'if any(signal_handler.signals_received()): if args.save: save_checkpoint_and_time('
+      - file: megatron/training/config/training_config.py
+        symbol: TrainingConfig
+        contains: 'exit_signal: signal.Signals = signal.SIGTERM'
+  - quote: '`--expert-tensor-parallel-size`; it defaults to TP'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'is None: args.expert_tensor_parallel_size = args.tensor_model_parallel_size'
+  - quote: '`--tensor-parallel-num-weight-shards` divided by TP; 1 without that flag'
+    evidence:
+      - file: megatron/core/model_parallel_config.py
+        symbol: resolve_tensor_parallel_weight_shards
+        contains: tensor_parallel_num_weight_shards // tp
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: getattr(args, "gtp_weight_remat_size", 1)
+  - quote: World size must be a multiple of TP x PP x CP x GTP. The quotient is DP. EP is not part of this product
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - args.tensor_model_parallel_size * args.pipeline_model_parallel_size * args.context_parallel_size
+          - '* args.context_parallel_size * args.gtp_weight_remat_size )'
+          - assert args.world_size % total_model_size == 0
+          - args.data_parallel_size = args.world_size // total_model_size
+  - quote: '**Late:** world size must also be a multiple of ETP x EP x PP, times the experts'' own GTP'
+    evidence:
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains:
+          - expert_tensor_parallel_size * expert_model_parallel_size * pipeline_model_parallel_size * expert_gtp_remat_size
+          - 'if world_size % expert_tensor_model_pipeline_parallel_size != 0: raise'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        lacks: expert_tensor_model_pipeline
+  - quote: '`--global-batch-size` must be a multiple of `--micro-batch-size` x DP x GTP. It defaults to micro batch
+      x DP'
+    evidence:
+      - file: megatron/core/num_microbatches_calculator.py
+        symbol: ConstantNumMicroBatchesCalculator.__init__
+        contains:
+          - = micro_batch_size * data_parallel_size
+          - assert global_batch_size % micro_batch_times_data_parallel_size == 0
+      - file: megatron/training/global_vars.py
+        symbol: set_global_variables
+        contains: data_parallel_size=args.data_parallel_size * args.gtp_weight_remat_size
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: args.global_batch_size = args.micro_batch_size * args.data_parallel_size print_rank_0
+  - quote: A bad global batch is first reported as `eval_global_batch_size`, which inherits its value. `--decrease-batch-size-if-needed`
+      does not lift that check
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - args.eval_global_batch_size = args.global_batch_size
+          - assert args.eval_global_batch_size % (
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        lacks: decrease_batch_size_if_needed
+  - quote: EP 4 fits. EP 8 needs `--expert-tensor-parallel-size 1`
+    evidence:
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains:
+          - expert_tensor_parallel_size * expert_model_parallel_size * pipeline_model_parallel_size * expert_gtp_remat_size
+          - 'if world_size % expert_tensor_model_pipeline_parallel_size != 0: raise'
+  - quote: '`--num-attention-heads` must be a multiple of TP'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains: 'if self.num_attention_heads % self.tensor_model_parallel_size != 0: raise'
+  - quote: '`--num-query-groups` must be a multiple or a divisor of TP'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains:
+          - self.num_query_groups % self.tensor_model_parallel_size != 0
+          - and self.tensor_model_parallel_size % self.num_query_groups != 0
+  - quote: It is ignored without `--group-query-attention`, and that flag alone gives one group
+    evidence:
+      - file: megatron/training/argument_utils.py
+        symbol: core_transformer_config_from_args
+        contains:
+          - 'if args.group_query_attention:'
+          - 'else: kw_args[''num_query_groups''] = None'
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig
+        contains: 'num_query_groups: Optional[int] = field( default=None, metadata={"argparse_meta": {"default":
+          1}}'
+  - quote: '`--hidden-size` must be a multiple of the heads, unless you give `--kv-channels`'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if args.kv_channels is None: assert args.hidden_size % args.num_attention_heads == 0'
+  - quote: '`--num-layers` must be a multiple of PP. Count one more layer for each of'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert num_layers % args.transformer_pipeline_model_parallel_size == 0
+          - 'if args.account_for_embedding_in_pipeline_split: num_layers += 1'
+          - 'if args.account_for_loss_in_pipeline_split: num_layers += 1'
+  - quote: only the remaining layers must split evenly, over the remaining stages
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains:
+          - num_layers -= self.num_layers_in_first_pipeline_stage
+          - num_layers -= self.num_layers_in_last_pipeline_stage
+          - not num_layers % pipeline_parallel_size == 0
+  - quote: the number of stages in the layout must be a multiple of PP
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: assert num_stages % args.pipeline_model_parallel_size == 0
+  - quote: Give at most one of that layout
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - int(args.num_layers_per_virtual_pipeline_stage is not None)
+          - + int(args.num_virtual_stages_per_pipeline_rank is not None)
+          - + int(args.pipeline_model_parallel_layout is not None) ) <= 1
+  - quote: Layers per stage must be a multiple of whichever of those two you give. For the second this is **late**
+      when the stages are equal
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: assert num_layers_per_pipeline_stage % args.num_layers_per_virtual_pipeline_stage == 0
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        lacks: '% args.num_virtual_stages_per_pipeline_rank'
+      - file: megatron/core/transformer/transformer_block.py
+        symbol: get_num_layers_to_build
+        contains: num_layers_per_pipeline_rank % vp_size == 0
+  - quote: Virtual stages need PP above 1, or above 2 with `--no-overlap-p2p-communication`
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'if args.overlap_p2p_comm: assert args.pipeline_model_parallel_size > 1'
+          - 'else: assert args.pipeline_model_parallel_size > 2'
+  - quote: EP above 1 needs `--num-experts`, and it must be a multiple of EP
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'if args.expert_model_parallel_size > 1: assert args.num_experts is not None'
+          - assert args.num_experts % args.expert_model_parallel_size == 0
+  - quote: Experts with ETP above 1 need `--disable-bias-linear`
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains: 'self.num_moe_experts is not None and self.add_bias_linear: assert ( self.expert_tensor_parallel_size
+          == 1'
+  - quote: training experts with TP above 1 needs `--sequence-parallel`. The error comes in the first forward pass
+    evidence:
+      - file: megatron/core/transformer/moe/moe_layer.py
+        symbol: MoELayer.forward
+        contains: 'self.training and self.attn_tp_group.size() > 1 and not self.config.sequence_parallel: raise'
+  - quote: needs EP above 1, the `alltoall` or `flex` dispatcher, bf16 or fp16, and virtual stages if PP is above
+      1
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains:
+          - self.expert_model_parallel_size > 1 ), 'overlap_moe
+          - assert self.moe_token_dispatcher_type in [ 'alltoall', 'flex', ], 'overlap_moe
+          - self.bf16 or self.fp16 ), 'overlap_moe
+          - self.virtual_pipeline_model_parallel_size is not None, ( "If enabling EP A2A
+  - quote: It refuses full or MoE recomputation, shared-expert overlap, and more than one MTP layer
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains:
+          - self.recompute_granularity != 'full' ), 'disable full
+          - '"moe" not in self.recompute_modules ), ''disable moe'
+          - not self.moe_shared_expert_overlap ), 'disable
+          - assert self.mtp_num_layers in ( None, 0, 1, )
+  - quote: '`--seq-length` must not exceed `--max-position-embeddings`. With CP above 1 it must be a multiple of
+      2 x CP'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert args.max_position_embeddings >= args.seq_length
+          - 'args.context_parallel_size > 1: assert args.seq_length % (args.context_parallel_size * 2) == 0'
+  - quote: With TP 1, `--sequence-parallel` is turned off with a warning. `--tp-comm-overlap` needs it on
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'if args.tensor_model_parallel_size == 1: if args.sequence_parallel: warn_rank_0('
+          - args.sequence_parallel = False
+          - 'if args.tp_comm_overlap: assert args.sequence_parallel == True'
+  - quote: each CP rank's share of the sequence must be a multiple of TP
+    evidence:
+      - file: megatron/core/tensor_parallel/mappings.py
+        symbol: _split_along_first_dim
+        contains: dim_size % world_size == 0
+      - file: megatron/core/tensor_parallel/mappings.py
+        symbol: _reduce_scatter_along_first_dim
+        contains: dim_size[0] % world_size == 0
+  - quote: '`--save` needs `--save-interval`'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if args.save is not None: assert args.save_interval is not None'
+  - quote: '`--eval-interval` has no default, and training divides by it even with `--eval-iters 0`'
+    evidence:
+      - file: megatron/training/config/training_config.py
+        symbol: ValidationConfig
+        contains: 'eval_interval: int | None = None'
+      - file: megatron/training/training.py
+        symbol: get_train_valid_test_num_samples
+        contains: is not None total_eval_points = args.train_iters // args.eval_interval
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        lacks: eval_interval
+  - quote: '`--use-megatron-fsdp` needs `--ckpt-format fsdp_dtensor`'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: assert args.ckpt_format == "fsdp_dtensor", \ "Megatron-FSDP
+  - quote: '`--use-torch-fsdp2` needs PP 1, EP 1, `--untie-embeddings-and-output-weights` and `--no-gradient-accumulation-fusion`.
+      It refuses `--fp16` and `--use-distributed-optimizer`'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert args.pipeline_model_parallel_size == 1, \ '--use-torch-fsdp2
+          - assert args.expert_model_parallel_size == 1, \ '--use-torch-fsdp2
+          - assert args.untie_embeddings_and_output_weights, \ '--use-torch-fsdp2
+          - assert not args.gradient_accumulation_fusion, \ '--use-torch-fsdp2
+          - assert not args.fp16, \ '--use-torch-fsdp2
+          - assert not args.use_distributed_optimizer, \ "--use-torch-fsdp2
+  - quote: Flags cannot be abbreviated
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: parse_args
+        contains: allow_abbrev=False
+  - quote: '`--batch-size`, `--warmup` and `--model-parallel-size` parse and are then refused'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert args.batch_size is None
+          - assert args.warmup is None
+          - assert args.model_parallel_size is None
+  - quote: The asserts compare strings, so unset counts as "not `1`"
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1"
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') == "1"
+  - quote: the major compute capability of device 0 is below 10
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/utils/common_utils.py
+        symbol: get_device_arch_version
+        contains: get_device_properties(torch.device("cuda:0")).major
+  - quote: Torch FSDP2, any GPU | not `1` | assert
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP always requires
+  - quote: Megatron FSDP, any GPU | not `1` | assert
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP requires
+  - quote: with FSDP | still not `1` | one more warning
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'if args.use_torch_fsdp2 or args.use_megatron_fsdp: fsdp_impl ='
+          - else "Megatron-FSDP" warn_rank_0(
+  - quote: MoE overlap, no FSDP | none; suggests `1` or `32` | warning at any value
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - 'elif args.overlap_moe_expert_parallel_comm: warn_rank_0('
+          - set CUDA_DEVICE_MAX_CONNECTIONS to 1 or 32
+  - quote: neither of those | exactly `1` | assert
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'else: assert os.environ.get(''CUDA_DEVICE_MAX_CONNECTIONS'') == "1"'
+  - quote: No FSDP, and either Blackwell or TP and CP both 1 (with MoE overlap too) | none | silent
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+          < 10:'
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        lacks: CUDA_DEVICE_MAX_CONNECTIONS
+  - quote: '`--pipeline-model-parallel-comm-backend ucc`, any GPU | not `1` | assert, **late**'
+    evidence:
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains:
+          - 'if pipeline_model_parallel_comm_backend == "ucc":'
+          - assert ( os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] != "1"
+  - quote: '`--yaml-cfg` with sequence parallelism and TP above 1, any GPU | exactly `1` | `RuntimeError`'
+    evidence:
+      - file: megatron/training/yaml_arguments.py
+        symbol: validate_yaml
+        contains:
+          - 'if os.environ.get(''CUDA_DEVICE_MAX_CONNECTIONS'') != "1": if args.model_parallel.sequence_parallel:
+            raise'
+          - raise RuntimeError( "Using sequence
+          - 'tensor_model_parallel_size == 1: args.model_parallel.sequence_parallel = False'
+  - quote: with sequence parallelism or an asynchronous gradient all-reduce, any GPU | prefers `1` | warning, once
+    evidence:
+      - file: megatron/core/tensor_parallel/layers.py
+        symbol: linear_with_grad_accumulation_and_async_allreduce
+        contains:
+          - 'if os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") != "1": if sequence_parallel: warnings.warn('
+          - 'if allreduce_dgrad: warnings.warn('
+          - .warned = True
+  - quote: GTP above 1 with local CUDA graphs | prefers `16` or more | warning
+    evidence:
+      - file: megatron/core/transformer/cuda_graphs.py
+        symbol: _get_cuda_graph_stream
+        contains:
+          - 'if max_connections_value < 16:'
+          - logger.warning(
+      - file: megatron/core/transformer/cuda_graphs.py
+        symbol: _CudaGraphRunner.__init__
+        contains:
+          - config.gtp_weight_remat_size > 1
+          - self.stream = _get_cuda_graph_stream()
+  - quote: 'the MoE guide asks for a value above 1. Unset is fine: CUDA then uses 8'
+    evidence:
+      - file: megatron/core/transformer/moe/README.md
+        contains: CUDA_DEVICE_MAX_CONNECTIONS > 1
+      - file: megatron/core/transformer/cuda_graphs.py
+        symbol: _get_cuda_graph_stream
+        contains: CUDA defaults to 8
+  - quote: '`--yaml-cfg` skips `validate_args`, and replaces all other flags'
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: parse_and_validate_args
+        contains: 'args = validate_yaml(args, args_defaults) else: validate_args('
+      - file: megatron/training/arguments.py
+        symbol: parse_args
+        contains: args = load_yaml(args.yaml_cfg)
+  - quote: The template's own flag and the variables that it relies on exist in core_v0.19.0 and core_v0.16.1 too
+    evidence:
+      - file: megatron/training/training.py
+        symbol: checkpoint_and_decide_exit
+        contains: 'if args.exit_duration_in_mins:'
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+      - file: megatron/training/arguments.py
+        symbol: parse_args
+        contains:
+          - os.getenv('RANK'
+          - os.getenv("WORLD_SIZE"
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+      - file: megatron/training/initialize.py
+        symbol: _initialize_distributed
+        contains: torch.cuda.set_device(args.local_rank)
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+      - file: megatron/training/config/common_config.py
+        symbol: DistributedInitConfig
+        contains: LOCAL_RANK
+        at: core_v0.19.0
+      - file: megatron/training/arguments.py
+        contains: os.getenv('LOCAL_RANK'
+        at: core_v0.16.1
+  - quote: The asserts on `CUDA_DEVICE_MAX_CONNECTIONS` are the same in core_v0.19.0 and core_v0.16.1
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP always requires
+          - 'else: assert os.environ.get(''CUDA_DEVICE_MAX_CONNECTIONS'') == "1"'
+          - 'if (args.tensor_model_parallel_size > 1 or args.context_parallel_size > 1) \ and get_device_arch_version()
+            < 10:'
+          - 'elif args.overlap_moe_expert_parallel_comm: warn_rank_0('
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP requires
+        at: core_v0.19.0
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains:
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1", \ 'FSDP always requires
+          - CUDA_DEVICE_MAX_CONNECTIONS value large than one' assert args.ckpt_format == "fsdp_dtensor", \
+        at: core_v0.16.1
+      - file: megatron/core/parallel_state.py
+        symbol: initialize_model_parallel
+        contains: assert ( os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] != "1"
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+      - file: megatron/training/yaml_arguments.py
+        symbol: validate_yaml
+        contains: 'if os.environ.get(''CUDA_DEVICE_MAX_CONNECTIONS'') != "1": if args.model_parallel.sequence_parallel:
+          raise'
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+  - quote: '`--exit-on-missing-checkpoint` exits with status 0, so the job shows `COMPLETED`. At d98e8a64dd the
+      status is 1'
+    evidence:
+      - file: megatron/training/checkpointing.py
+        symbol: _load_base_checkpoint
+        contains: torch.distributed.barrier() sys.exit()
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+      - file: megatron/training/checkpointing.py
+        symbol: _load_base_checkpoint
+        contains: sys.exit(1)
+  - quote: no warning about `CUDA_DEVICE_MAX_CONNECTIONS` from CUDA graphs
+    evidence:
+      - file: megatron/core/transformer/cuda_graphs.py
+        lacks: CUDA_DEVICE_MAX_CONNECTIONS
+        at:
+          - core_v0.19.0
+          - core_v0.16.1
+  - quote: the check on the evaluation batch leaves GTP out; the check on the training batch includes it
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: '% (args.eval_micro_batch_size * args.data_parallel_size) == 0'
+        at: core_v0.19.0
+      - file: megatron/training/global_vars.py
+        symbol: set_global_variables
+        contains: data_parallel_size=args.data_parallel_size * args.gtp_weight_remat_size
+        at: core_v0.19.0
+  - quote: no GTP, and no `--tensor-parallel-num-weight-shards`
+    evidence:
+      - file: megatron/core/model_parallel_config.py
+        lacks: num_weight_shards
+        at: core_v0.16.1
+      - file: megatron/training/arguments.py
+        lacks:
+          - weight-shards
+          - gtp_
+        at: core_v0.16.1
+  - quote: no separate evaluation batch, so a bad global batch is reported as such, and `--decrease-batch-size-if-needed`
+      gets past it
+    evidence:
+      - file: megatron/training/arguments.py
+        lacks: eval_global_batch_size
+        at: core_v0.16.1
+      - file: megatron/core/num_microbatches_calculator.py
+        symbol: ConstantNumMicroBatchesCalculator.__init__
+        contains:
+          - 'if decrease_batch_size_if_needed:'
+          - global batch size ({}) is not divisible
+        at: core_v0.16.1
+  - quote: no `--flight-recorder-dump-path`
+    evidence:
+      - file: megatron/training/*.py
+        lacks:
+          - flight_recorder
+          - flight-recorder
+        at: core_v0.16.1
+  - quote: Python 3.10 is enough
+    evidence:
+      - file: pyproject.toml
+        key: project.requires-python
+        equals: '>=3.10'
+        at: core_v0.16.1
+  - quote: the image's `FROM_IMAGE_NAME` has no default
+    evidence:
+      - file: docker/Dockerfile.ci.dev
+        contains: ARG FROM_IMAGE_NAME FROM
+        at: core_v0.16.1
+      - file: docker/Dockerfile.ci.dev
+        contains: ARG FROM_IMAGE_NAME=
