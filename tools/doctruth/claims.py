@@ -1,0 +1,95 @@
+"""Claims, verdicts, and the rules that lead from a document to both."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from doctruth.documents.document import Document
+from doctruth.documents.snippet import Snippet
+from doctruth.settings import Settings
+from doctruth.targets.target import Target
+
+Status = Literal["verified", "refuted", "unverifiable"]
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    message: str = ""
+    evidence: str = ""
+    suggestion: str | None = None
+    severity: Severity = "error"
+
+    def doubted(self, reason: str) -> "Verdict":
+        """The verdict where the doc may not mean what was refuted."""
+        if self.status != "refuted":
+            return self
+        return replace(self, status="unverifiable", message=f"{self.message}, but {reason}")
+
+
+VERIFIED = Verdict("verified")
+
+
+def refuted(message: str, evidence: str, suggestion: str | None = None) -> Verdict:
+    return Verdict("refuted", message, evidence, suggestion)
+
+
+def warned(message: str, evidence: str, suggestion: str | None = None) -> Verdict:
+    return Verdict("refuted", message, evidence, suggestion, "warning")
+
+
+def unverifiable(message: str, evidence: str = "") -> Verdict:
+    return Verdict("unverifiable", message, evidence)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something that a doc says, where it says it, and how to judge it.
+
+    `judge` returns None when the target shows that the token was no claim about it after all.
+    A `hedged` claim is one whose wording allows it to be false; it is never refuted.
+    """
+
+    token: Snippet
+    judge: Callable[[], Verdict | None]
+    hedged: bool = False
+
+
+def settled(token: Snippet, verdict: Verdict, *, hedged: bool = False) -> Claim:
+    """A claim that the document alone decides."""
+    return Claim(token, lambda: verdict, hedged)
+
+
+@dataclass(frozen=True)
+class Context:
+    """`home` is the repository that holds the doc, and `target` the one that the doc describes.
+
+    `documents` are all those being checked that share the target.
+    """
+
+    home: Target
+    target: Target
+    settings: Settings
+    documents: Sequence[Document]
+
+
+@dataclass(frozen=True)
+class Example:
+    """Two versions of the file at `path`, among `files`. The tests run every example."""
+
+    bad: str
+    good: str
+    files: Mapping[str, str] = field(default_factory=dict)
+    path: str = "AGENTS.md"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule with no `claims` is applied by the checker itself."""
+
+    name: str
+    summary: str
+    explanation: str
+    example: Example
+    claims: Callable[[Document, Context], Iterable[Claim]] | None = None

@@ -1,0 +1,1 @@
+"""Reading docs into passages, fences and links. Nothing here checks anything."""

@@ -1,0 +1,153 @@
+"""A doc and its parts."""
+
+import posixpath
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+from doctruth.documents.claims_file import Entry
+from doctruth.documents.frontmatter import Frontmatter
+from doctruth.documents.snippet import Snippet
+from doctruth.documents.wording import Wording
+
+T = TypeVar("T")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][*_)\"']*\s+")
+
+
+@dataclass(frozen=True)
+class Link:
+    destination: str
+    token: Snippet
+
+
+@dataclass(eq=False)
+class Passage:
+    """A paragraph, heading, table cell or frontmatter value. Spans are indexes into its text."""
+
+    source: Snippet
+    heading: str = ""
+    column_title: str = ""
+    first_cell: str = ""
+    lead: str = ""
+    field_name: str = ""
+    code_spans: list[tuple[int, int]] = field(default_factory=list)
+    hidden_spans: list[tuple[int, int]] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+
+    @cached_property
+    def prose(self) -> str:
+        """The text on one line, with code, HTML and link destinations blanked out in place."""
+        letters = list(self.source.text.replace("\n", " "))
+        for start, end in self.code_spans + self.hidden_spans:
+            letters[start:end] = "\0" * (end - start)
+        return "".join(letters)
+
+    @cached_property
+    def codes(self) -> list["Code"]:
+        return [Code(self.source.cut(a, b), self, a, b) for a, b in self.code_spans]
+
+    @cached_property
+    def _sentence_starts(self) -> list[int]:
+        return [0, *(m.end() for m in _SENTENCE_END.finditer(self.prose)), len(self.prose) + 1]
+
+    def sentences(self) -> Iterator[tuple[int, int]]:
+        return zip(self._sentence_starts, self._sentence_starts[1:], strict=False)
+
+    def wording(self, start: int, end: int) -> Wording:
+        index = bisect_right(self._sentence_starts, start)
+        first, last = self._sentence_starts[index - 1 : index + 1]
+        text = self.source.text
+        before, after = (re.sub(r"\s+", " ", s) for s in (text[first:start], text[end:last]))
+        return Wording(before, after, (self.heading, self.column_title, self.first_cell, self.lead))
+
+
+@dataclass(eq=False)
+class Code:
+    """An inline code span, without its backticks."""
+
+    token: Snippet
+    passage: Passage
+    start: int
+    end: int
+
+    @cached_property
+    def text(self) -> str:
+        return self.token.text.replace("\n", " ")
+
+    @cached_property
+    def wording(self) -> Wording:
+        return self.passage.wording(self.start, self.end)
+
+    def wording_at(self, _line: int) -> Wording:
+        return self.wording
+
+
+@dataclass(eq=False)
+class Fence:
+    """A code block, or the whole of a template file. `lead` is the sentence that introduces it."""
+
+    source: Snippet
+    language: str
+    info: Snippet
+    heading: str = ""
+    lead: str = ""
+
+    def wording(self, line: int) -> Wording:
+        """Read from the lead, and from the comments on and above a line."""
+        rows = self.source.text.split("\n")[: max(0, line - self.source.line) + 1]
+        comments = re.findall(r"\s(?:#|//)\s(.*)", rows[-1])
+        for row in reversed(rows):
+            if row.lstrip().startswith(("#", "//")):
+                comments.append(row.strip(" #/"))
+            elif not row.strip():
+                break
+        return Wording("", " ".join(comments), (self.heading, self.lead, *comments))
+
+
+@dataclass(eq=False)
+class Document:
+    """`kind` is `skill` (a SKILL.md), `markdown`, `script` (a template), `claims` or `asset`."""
+
+    path: str
+    kind: str
+    text: str
+    encoding: str = "UTF-8"
+    has_crlf: bool = False
+    skill_folder: str | None = None
+    frontmatter: Frontmatter | None = None
+    passages: list[Passage] = field(default_factory=list)
+    fences: list[Fence] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    comments: list[Snippet] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    blocks: list[tuple[int, int]] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    memo: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
+
+    @property
+    def source(self) -> Snippet:
+        return Snippet(self.text)
+
+    @cached_property
+    def codes(self) -> list[Code]:
+        return [code for passage in self.passages for code in passage.codes]
+
+
+def per_document(function: Callable[[Document], T]) -> Callable[[Document], T]:
+    """Compute something once for each document, however many rules want it."""
+
+    @wraps(function)
+    def remembered(document: Document) -> T:
+        if function not in document.memo:
+            document.memo[function] = function(document)
+        result: T = document.memo[function]
+        return result
+
+    return remembered

@@ -1,0 +1,43 @@
+"""Text that knows where it stands in its file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """`line` counts from 1. `offsets` holds, for each line, how many characters stand before it."""
+
+    text: str
+    line: int = 1
+    offsets: tuple[int, ...] = ()
+
+    def _offset(self, row: int) -> int:
+        return self.offsets[row] if row < len(self.offsets) else 0
+
+    @property
+    def column(self) -> int:
+        return self._offset(0) + 1
+
+    def cut(self, start: int, end: int | None = None) -> "Snippet":
+        text = self.text[start:end]
+        row = self.text.count("\n", 0, start)
+        offset = self._offset(row) + start - self.text.rfind("\n", 0, start) - 1
+        later = self.offsets[row + 1 : row + 1 + text.count("\n")]
+        return Snippet(text, self.line + row, (offset, *later))
+
+    def find(self, text: str, start: int = 0) -> "Snippet":
+        """The first `text` inside, or the whole snippet where it is spelt another way."""
+        index = self.text.find(text, start)
+        return self if index < 0 else self.cut(index, index + len(text))
+
+    def rewritten(self, text: str) -> "Snippet":
+        """Other text in the same place. Positions hold where it keeps the same lines and lengths."""
+        return Snippet(text, self.line, self.offsets)
+
+    def lines(self) -> list["Snippet"]:
+        rows = enumerate(self.text.split("\n"))
+        return [Snippet(text, self.line + row, (self._offset(row),)) for row, text in rows]
+
+    def strip(self) -> "Snippet":
+        start = len(self.text) - len(self.text.lstrip())
+        return self.cut(start, max(start, len(self.text.rstrip())))

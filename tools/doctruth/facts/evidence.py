@@ -1,0 +1,113 @@
+"""Testing one piece of evidence from claims.yaml."""
+
+import ast
+import json
+from typing import Any
+
+from doctruth.facts.paths import locate
+from doctruth.globs import is_glob
+from doctruth.pysource.modules import bindings, parse
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, per_tree
+
+_ABSENT = object()
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.split())
+
+
+@per_tree
+def _folded(tree: Tree, path: str) -> str:
+    return _fold(tree.text(path))
+
+
+@per_tree
+def _module(tree: Tree, path: str) -> ast.Module | None:
+    return parse(tree.text(path))
+
+
+def _symbol_text(tree: Tree, path: str, module: ast.Module, symbol: str) -> Any:
+    nodes: list[Any] = [module]
+    for part in symbol.split("."):
+        nodes = [found for node in nodes for found in bindings(getattr(node, "body", ())).get(part, ())]
+    lines = tree.text(path).split("\n")
+    starts = [min(n.lineno for n in (node, *getattr(node, "decorator_list", ()))) for node in nodes]
+    texts = ["\n".join(lines[start - 1 : node.end_lineno]) for start, node in zip(starts, nodes, strict=True)]
+    return _fold("\n".join(texts)) if nodes else _ABSENT
+
+
+def _at_key(data: Any, key: str | list[Any]) -> Any:
+    for part in key.split(".") if isinstance(key, str) else key:
+        if isinstance(data, dict):
+            # YAML 1.1 reads the key `on` of a workflow as true.
+            named = {"on" if k is True else str(k): v for k, v in data.items()}
+            data = named.get("on" if part is True else str(part), _ABSENT)
+        elif isinstance(data, list) and str(part).isdecimal() and int(part) < len(data):
+            data = data[int(part)]
+        else:
+            return _ABSENT
+    return data
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, str) and isinstance(b, str):
+        return _fold(a) == _fold(b)
+    return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
+
+
+def _holds(subject: Any, needle: Any) -> bool:
+    if isinstance(subject, list | dict):
+        return any(_same(item, needle) for item in subject)
+    return _fold(str(needle)) in (subject if isinstance(subject, str) else str(subject))
+
+
+def _subjects(tree: Tree, paths: list[str], spec: dict[str, Any]) -> list[Any] | None:
+    """The text or value that is tested in each file; None if a file cannot be parsed."""
+    subjects = []
+    for path in paths:
+        if "key" in spec:
+            value = _at_key(tree.data(path), spec["key"])
+            subjects.append(_fold(value) if isinstance(value, str) else value)
+        elif "symbol" in spec:
+            if (module := _module(tree, path)) is None:
+                return None
+            subjects.append(_symbol_text(tree, path, module, spec["symbol"]))
+        else:
+            subjects.append("" if "exists" in spec else _folded(tree, path))
+    return [subject for subject in subjects if subject is not _ABSENT]
+
+
+def _test(tree: Tree, spec: dict[str, Any], where: str) -> Fact:
+    file = spec["file"]
+    paths = tree.glob(file) if is_glob(file) else [file] if tree.kind(file) else []
+    subjects = _subjects(tree, paths, spec)
+    if subjects is None:
+        return Fact("unknown", f"this Python cannot parse {file}")
+    if "exists" in spec and bool(subjects) == spec["exists"]:
+        return Fact("holds")
+    if not subjects:
+        fate = locate(tree, file) if not paths else Fact("")
+        return Fact("fails", f"{where} does not exist" + (f": {fate.evidence}" if fate.state == "gone" else ""), fate.nearest)
+    if "exists" in spec:
+        return Fact("fails", f"{where} exists")
+    if "equals" in spec:
+        wrong = [json.dumps(s, default=str)[:120] for s in subjects if not _same(json.loads(json.dumps(s, default=str)), spec["equals"])]
+        return Fact("fails", f"{where} is {wrong[0]}", wrong[0]) if wrong else Fact("holds")
+    wanted = "contains" in spec
+    needles = spec["contains" if wanted else "lacks"]
+    for needle in needles if isinstance(needles, list) else [needles]:
+        if any(_holds(subject, needle) for subject in subjects) != wanted:
+            return Fact("fails", f"{where} {'does not hold' if wanted else 'holds'} `{needle}`")
+    return Fact("holds")
+
+
+def evidence(tree: Tree, revision: str, spec: dict[str, Any]) -> Fact:
+    """States: `holds`, `fails`, `no-revision`, `unknown`."""
+    source = tree.at(revision) if revision else tree
+    if source is None:
+        return Fact("no-revision", f"this checkout does not have {revision}; fetch its tags")
+    inner = spec.get("symbol") or spec.get("key")
+    inner = ".".join(map(str, inner)) if isinstance(inner, list) else inner
+    where = f"{inner + ' in ' if inner else ''}{spec['file']}{' at ' + revision if revision else ''}"
+    return _test(source, spec, where)

@@ -1,0 +1,88 @@
+"""The flags of a repository's own programs."""
+
+import ast
+import re
+
+from doctruth.facts.python import project
+from doctruth.facts.source import all_matches, files_holding
+from doctruth.formats import table
+from doctruth.pysource.dataclass_flags import FACTORY
+from doctruth.pysource.flags import flags_added_by, read_flags
+from doctruth.pysource.flagset import FlagSet
+from doctruth.pysource.modules import Definition
+from doctruth.shell.case_flags import read_case_flags
+from doctruth.similar import closest, misspelling_of
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, per_tree
+
+
+@per_tree
+def _entry_points(tree: Tree) -> dict[str, str]:
+    data = tree.data("pyproject.toml") if "scripts" in tree.text("pyproject.toml") else {}
+    scripts = table(data, "project", "scripts") | table(data, "tool", "poetry", "scripts")
+    return {name: value for name, value in scripts.items() if isinstance(value, str)}
+
+
+def own_programs(tree: Tree) -> Fact:
+    """State `listed`, with the commands that the project installs as items."""
+    return Fact("listed", items=tuple(sorted(_entry_points(tree))))
+
+
+@per_tree
+def _flags_of(tree: Tree, kind: str, name: str) -> FlagSet | None:
+    source = project(tree)
+    if kind == "program":
+        name, _, function = _entry_points(tree).get(name, "").partition(":")
+        module = source.module(name)
+        return read_flags(module, function) if module and function else None
+    if kind == "module":
+        module = source.module(f"{name}.__main__") or source.module(name)
+        return read_flags(module) if module and module.path else None
+    path = tree.resolve(name)
+    if path is None or tree.kind(path) != "file":
+        return None
+    shebang = tree.text(path).partition("\n")[0]
+    if path.endswith(".py"):
+        return read_flags(source.script(path))
+    if path.endswith((".sh", ".bash", ".slurm", ".sbatch")) or re.match(r"#!.*\b(ba)?sh\b", shebang):
+        return read_case_flags(tree.text(path))
+    return FlagSet(gap="it is not a Python or bash script")
+
+
+def program_flag(tree: Tree, kind: str, name: str, flag: str) -> Fact:
+    """A flag of a `script`, `module` or installed `program`. States: `exists`, `missing`, `foreign`, `unknown`."""
+    found = _flags_of(tree, kind, name)
+    if found is None:
+        return Fact("foreign")
+    if found.accepts(flag):
+        return Fact("exists")
+    if found.gap:
+        return Fact("unknown", f"the flags of {name} cannot all be read: {found.gap}")
+    opposites = (f"--no-{flag[2:]}", flag.replace("--no-", "--"))
+    near = misspelling_of(flag, found.flags) or next((f for f in opposites if f in found.flags), None)
+    return Fact("missing", f"its parser was read whole, and has {len(found.flags)} flags", near or closest(flag, found.flags))
+
+
+@per_tree
+def _generated_flags(tree: Tree) -> set[str]:
+    flags: set[str] = set()
+    for path in files_holding(tree, f"{FACTORY}(", most=12):
+        module = project(tree).script(path)
+        for node in module.tree.body if path.endswith(".py") and "test" not in path and module.tree else ():
+            if isinstance(node, ast.FunctionDef) and any(getattr(n, "id", "") == FACTORY for n in ast.walk(node)):
+                flags |= flags_added_by(Definition(module, node)).flags
+    return flags
+
+
+@per_tree
+def _written_flags(tree: Tree) -> set[str]:
+    return all_matches(tree, rb"--[A-Za-z][\w-]*")
+
+
+def any_flag(tree: Tree, flag: str) -> Fact:
+    """A flag whose program the doc does not name. States: `exists`, `misnamed`, `foreign`."""
+    if flag in _written_flags(tree) or flag in _generated_flags(tree):
+        return Fact("exists")
+    declared = all_matches(tree, rb"\(\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
+    near = misspelling_of(flag, declared) if len(flag) >= 10 else None
+    return Fact("misnamed", f"no code holds it, and {near} is declared", near) if near else Fact("foreign")

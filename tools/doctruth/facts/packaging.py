@@ -1,0 +1,112 @@
+"""A Python project's extras and dependency groups."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+
+from doctruth.formats import table
+from doctruth.similar import closest, variant_of
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, ancestors, join, per_tree
+
+_DEPRECATED = re.compile(r"\b(?<!not )(deprecated|obsolete)\b", re.I)
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+@dataclass
+class _Project:
+    file: str
+    name: str = ""
+    extras: dict[str, object] = field(default_factory=dict)
+    groups: set[str] = field(default_factory=set)
+    has_hidden_extras: bool = False
+
+
+@per_tree
+def _project(tree: Tree, folder: str) -> _Project | None:
+    files = [f for n in ("pyproject.toml", "setup.cfg", "setup.py") if tree.kind(f := join(folder, n))]
+    if not files:
+        return None
+    data = tree.data(files[0]) if files[0].endswith(".toml") else {}
+    project, tool = table(data, "project"), table(data, "tool")
+    result = _Project(files[0], normal(str(project.get("name") or table(tool, "poetry").get("name", ""))))
+    extras = table(project, "optional-dependencies") | table(tool, "poetry", "extras")
+    extras |= table(tool, "setuptools", "dynamic", "optional-dependencies")
+    if not project or "optional-dependencies" in str(project.get("dynamic")):
+        if tree.kind(setup := join(folder, "setup.cfg")):
+            extras |= table(tree.data(setup), "options.extras_require")
+            result.name = result.name or normal(table(tree.data(setup), "metadata").get("name", ""))
+        is_scripted = "extras_require" in tree.text(join(folder, "setup.py"))
+        result.has_hidden_extras = is_scripted or (not extras and bool(project))
+    result.extras = {normal(name): value for name, value in extras.items()}
+    groups = [*table(data, "dependency-groups"), *table(tool, "poetry", "group"), *table(tool, "pdm", "dev-dependencies")]
+    result.groups = {*map(normal, groups), *(["dev"] if "dev-dependencies" in table(tool, "uv") else [])}
+    return result
+
+
+def _project_folders(tree: Tree) -> list[str]:
+    return sorted({posixpath.dirname(p) for n in ("pyproject.toml", "setup.py") for p in tree.by_name.get(n, ())})
+
+
+def _is_called_deprecated(text: str, extra: str) -> bool:
+    """By the comment above the extra's key, or on its line."""
+    section = text[max(text.find("optional-dependencies]"), 0) :]
+    key = "[-_.]".join(map(re.escape, extra.split("-")))
+    match = re.search(rf"(?im)((?:^[ \t]*#.*\n)*)^[ \t]*[\"']?{key}[\"']?[ \t]*=[^#\n]*(#.*)?", section)
+    if match is None:
+        return False
+    for line in f"{match[1]}{match[2] or ''}".split("\n"):
+        if said := _DEPRECATED.search(line):
+            # "`old` is deprecated; use `new`" above `new` is not about `new`.
+            subjects = re.findall(r"['\"`]([\w.-]+)['\"`]|([\w.-]+) (?:extra|group) is", line[: said.start()])
+            names = {normal(a or b) for a, b in subjects} - {"this", "the"}
+            replaces = re.search(r"\b(replaces|instead of|successor)\b", line[: said.start()], re.I)
+            if not replaces and (extra in names or not names):
+                return True
+    return False
+
+
+def _extra(tree: Tree, project: _Project, name: str) -> Fact:
+    faults = ["is empty"] if project.extras[name] in ([], "") else []
+    if _is_called_deprecated(tree.text(project.file), name):
+        faults.append("has a comment that calls it deprecated")
+    state = ("exists", "doubtful", "dead")[len(faults)]
+    return Fact(state, f"in {project.file} it {' and '.join(faults)}" if faults else "")
+
+
+def dependency_set(tree: Tree, folder: str, kind: str, name: str) -> Fact:
+    """An `extra` or a `group` of the project that holds `folder`.
+
+    States: `exists`; `doubtful` (empty or deprecated); `dead` (both); `other-kind`; `misnamed`;
+    `missing`; `unknown`.
+    """
+    name = normal(name)
+    project = next(filter(None, (_project(tree, f) for f in ancestors(folder))), None)
+    if project is None:
+        return Fact("unknown", "no pyproject.toml applies")
+    own, other = (set(project.extras), project.groups) if kind == "extra" else (project.groups, set(project.extras))
+    if name in own:
+        return _extra(tree, project, name) if kind == "extra" else Fact("exists")
+    if kind == "extra" and project.has_hidden_extras:
+        return Fact("unknown", "the extras are computed at build time")
+    listing = f"the {kind}s in {project.file} are {', '.join(sorted(own))}" if own else f"{project.file} has no {kind}s"
+    if name in other:
+        return Fact("other-kind", listing)
+    for elsewhere in _project_folders(tree) if not folder else ():
+        if re.search(rf"(?m)^\"?{re.escape(name)}\"?\s*=", tree.text(join(elsewhere, "pyproject.toml"))) and elsewhere:
+            return Fact("unknown", f"{elsewhere} may be the project that is meant")
+    near = variant_of(name, own)
+    return Fact("misnamed" if near else "missing", listing, near or closest(name, own))
+
+
+def distribution(tree: Tree, name: str) -> Fact:
+    """States: `own`, with its folder as `nearest`; `foreign`."""
+    spelling = "[-_.]".join(map(re.escape, normal(name).split("-")))
+    for folder in _project_folders(tree):
+        is_named = any(re.search(spelling, tree.text(join(folder, f)), re.I) for f in ("pyproject.toml", "setup.cfg"))
+        if is_named and (project := _project(tree, folder)) and project.name == normal(name):
+            return Fact("own", nearest=folder)
+    return Fact("foreign")

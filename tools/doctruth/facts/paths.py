@@ -1,0 +1,211 @@
+"""Whether a path exists, and if not, what became of it."""
+
+import posixpath
+import re
+
+from pathspec import GitIgnoreSpec
+
+from doctruth.documents.reading import kind_of, read_document
+from doctruth.facts.source import files_holding
+from doctruth.globs import alternatives, compile_glob, is_glob
+from doctruth.similar import closest, misspelling_of, words
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, ancestors, join, per_tree
+
+_SAME_KIND = {".yaml": ".yml", ".jpeg": ".jpg", ".markdown": ".md", ".bash": ".sh", ".sbatch": ".slurm"}
+_COMMON_NAMES = re.compile(r"__\w+__\.|readme|index\.|package|requirements|pre-commit|docker|settings|config\.", re.I)
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether a file name is unlikely to be shared by chance: `gated_delta_net.py`, not `utils.py`."""
+    stem, extension = posixpath.splitext(name)
+    return bool(extension) and len(words(stem)) >= 2 and not _COMMON_NAMES.match(name)
+
+
+def exists(tree: Tree, path: str) -> Fact:
+    """States: `file`, `folder`, `absent`."""
+    return Fact(tree.kind(path) or "absent")
+
+
+@per_tree
+def _ignore_rules(tree: Tree, folder: str) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(tree.text(join(folder, ".gitignore")).split("\n"))
+    except (ValueError, re.error):
+        return GitIgnoreSpec.from_lines([])
+
+
+def _is_ignored(tree: Tree, path: str) -> bool:
+    folders = (f for f in ancestors(posixpath.dirname(path)) if join(f, ".gitignore") in tree.files)
+    return any(
+        _ignore_rules(tree, folder).match_file(path[len(folder) :].lstrip("/") + tail)
+        for folder in folders
+        for tail in ("", "/")
+    )
+
+
+@per_tree
+def _submodules(tree: Tree) -> set[str]:
+    return tree.submodules | set(re.findall(r"(?m)^\s*path\s*=\s*(\S+)", tree.text(".gitmodules")))
+
+
+def _ending_with(tree: Tree, path: str) -> list[str]:
+    return [p for p in tree.by_name.get(posixpath.basename(path), ()) if p.endswith("/" + path)]
+
+
+def _glob_matches(tree: Tree, pattern: str, anywhere: bool) -> bool:
+    parts = pattern.split("/")
+    fixed = next((i for i, part in enumerate(parts) if is_glob(part)), len(parts))
+    head, tail = "/".join(parts[:fixed]), compile_glob("/".join(parts[fixed:]))
+    if anywhere and not head:
+        return any(map(compile_glob(f"**/{pattern}").fullmatch, (*tree.files, *tree.children)))
+    folders = _ending_with(tree, head) if anywhere else [tree.resolve(head) or head]
+    for prefix in (f"{folder}/" if folder else "" for folder in folders):
+        if any(p.startswith(prefix) and tail.fullmatch(p, len(prefix)) for p in (*tree.files, *tree.children)):
+            return True
+    return False
+
+
+def _near_name(name: str, siblings: set[str], is_last: bool) -> list[str]:
+    """Names in the same folder that the writer may have meant."""
+    stem, extension = posixpath.splitext(name)
+    extension = _SAME_KIND.get(extension.lower(), extension.lower())
+    stems = {}
+    for sibling in sorted(siblings):
+        other, kind = posixpath.splitext(sibling)
+        if _SAME_KIND.get(kind.lower(), kind.lower()) == extension:
+            stems[other] = sibling
+    near = [stems[found] for found in (stem, misspelling_of(stem, stems)) if found in stems and found]
+    if is_last and extension == ".py" and stem in siblings:
+        near.append(stem)
+    # A search and replace leaves the real name with more words joined on by another separator.
+    for other, sibling in stems.items():
+        if len(other) >= 6 and stem.endswith("-" + other) and (not is_last or "_" in other):
+            near.append(sibling)
+    return near
+
+
+def _misnamed(tree: Tree, path: str) -> str | None:
+    parts = path.split("/")
+    depth = next(i for i in range(len(parts), -1, -1) if tree.kind("/".join(parts[:i])))
+    folder, rest = "/".join(parts[:depth]), parts[depth + 1 :]
+    siblings = tree.children.get(tree.resolve(folder) or "", set()) if tree.kind(folder) == "folder" else set()
+    guesses = (join(folder, name, *rest) for name in _near_name(parts[depth], siblings, not rest))
+    return next((guess for guess in guesses if tree.kind(guess)), None)
+
+
+def _misplaced(tree: Tree, path: str) -> str | None:
+    """The one file of this name, if the name is telling or the folders mostly agree."""
+    *folders, name = path.split("/")
+    others = [p for p in tree.by_name.get(name, ()) if p in tree.files]
+    inserted = [p for p in others if len(folders) > 1 and set(folders) <= set(p.split("/"))]
+    others = inserted or (others if is_distinctive(name) else [])
+    return others[0] if len(others) == 1 else None
+
+
+def _departed(tree: Tree, path: str) -> Fact | None:
+    real = tree.resolve(path) or path
+    departure = tree.history.departure(real)
+    if departure is None:
+        return None
+    is_present = tree.kind(posixpath.dirname(path)) == "folder"
+    nearest = departure.successor or (_misnamed(tree, path) if is_present else None) or _misplaced(tree, path)
+    return Fact("gone", f"{real} was {departure}", nearest)
+
+
+def _departed_elsewhere(tree: Tree, path: str) -> Fact | None:
+    """For a path written from some inner folder, or a bare name."""
+    name = posixpath.basename(path)
+    if not (is_distinctive(name) or (path.count("/") > 0 and "." in name)):
+        return None
+    old = next((p for p in tree.history.deleted if p.endswith("/" + path)), None)
+    return _departed(tree, old) if old and not files_holding(tree, name) else None
+
+
+def locate(tree: Tree, path: str) -> Fact:
+    """Where a path from the root leads.
+
+    States: `exists`; `unseen` (ignored by git, in a submodule, or outside); `gone` (history knows
+    it); `misnamed` (a near-identical name stands there); `misplaced` (the name stands in another
+    folder); `inner` (it exists below some folder); `absent` (its folder exists); `astray` (only
+    its first folder does); `foreign`.
+    """
+    if is_glob(path):
+        return _locate_glob(tree, path)
+    if tree.kind(path):
+        return Fact("exists")
+    real = tree.resolve(path)
+    if real is None or not _submodules(tree).isdisjoint(ancestors(real)):
+        return Fact("unseen", "it lies in a submodule, or outside the repository")
+    top, slash, _ = path.partition("/")
+    is_anchored = bool(slash) and tree.kind(top) == "folder"
+    inner = _ending_with(tree, path)
+    is_ignored = _is_ignored(tree, real)
+    if inner and not (is_anchored and not is_ignored and _departed(tree, path)):
+        return Fact("inner", f"there is {inner[0]}", inner[0])
+    if is_ignored:
+        return Fact("unseen", "git ignores it, so it is made later")
+    if fact := _departed(tree, path) or _departed_elsewhere(tree, path):
+        return fact
+    return _never_seen(tree, path, is_anchored)
+
+
+def _never_seen(tree: Tree, path: str, is_anchored: bool) -> Fact:
+    folder, name = posixpath.split(path)
+    if near := _misnamed(tree, path):
+        return Fact("misnamed", f"{near} exists", near)
+    for inner in _ending_with(tree, folder)[:20] if folder and "." in name else ():
+        if near := _misnamed(tree, join(inner, name)):
+            return Fact("misnamed", f"{near} exists", near)
+    if not folder and is_distinctive(name) and (twin := next(iter(_near_name(name, set(tree.by_name), False)), None)):
+        return Fact("misnamed", f"{tree.by_name[twin][0]} exists", tree.by_name[twin][0])
+    if is_anchored and (near := _misplaced(tree, path)):
+        return Fact("misplaced", f"the only such file is {near}", near)
+    if folder and tree.kind(folder) == "folder":
+        near = closest(name, tree.children.get(tree.resolve(folder) or "", ()))
+        return Fact("absent", f"{folder}/ holds no {name}", near and join(folder, near))
+    if is_anchored:
+        deepest = next(f for f in ancestors(folder) if tree.kind(f))
+        return Fact("astray", f"{deepest}/ holds no {path[len(deepest) + 1 :].partition('/')[0]}")
+    return Fact("foreign", f"the repository has no {path.partition('/')[0]}")
+
+
+def _locate_glob(tree: Tree, pattern: str) -> Fact:
+    options = alternatives(pattern)
+    if not any(map(is_glob, options)):
+        facts = [locate(tree, option) for option in options]
+        return next((fact for fact in facts if fact.state not in ("exists", "inner")), facts[0])
+    for state, anywhere in (("exists", False), ("inner", True)):
+        if any(_glob_matches(tree, option, anywhere) for option in options):
+            return Fact(state)
+    folder = posixpath.dirname(re.split(r"[*?{]", pattern)[0])
+    fact = locate(tree, folder) if folder else Fact("foreign")
+    return fact if fact.state in ("gone", "unseen") else Fact("foreign", "no file matches it")
+
+
+def departure(tree: Tree, path: str) -> Fact:
+    """States: `gone`, `unknown`."""
+    return _departed(tree, path) or Fact("unknown")
+
+
+def only_file_named(tree: Tree, name: str) -> Fact:
+    """States: `one`, with its path as `nearest`; `unknown`."""
+    found = tree.by_name.get(name, [])
+    return Fact("one", nearest=found[0]) if len(found) == 1 else Fact("unknown")
+
+
+def line_count(tree: Tree, path: str) -> Fact:
+    """States: `counted`, with the number as its item; `unknown` unless the path names one file."""
+    found = [path] if tree.kind(path) == "file" else _ending_with(tree, path)
+    if len(found) != 1 or tree.kind(found[0]) != "file":
+        return Fact("unknown")
+    text = tree.text(found[0])
+    count = text.count("\n") + (not text.endswith("\n"))
+    return Fact("counted", f"{found[0]} has {count} lines", items=(str(count),))
+
+
+def anchors(tree: Tree, path: str) -> Fact:
+    """States: `read`, with the anchors as items; `unknown` for what is not Markdown."""
+    if tree.kind(path) != "file" or kind_of(path) not in ("skill", "markdown"):
+        return Fact("unknown")
+    return Fact("read", items=tuple(read_document(path, tree.read(path)).anchors))

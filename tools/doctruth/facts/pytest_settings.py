@@ -1,0 +1,120 @@
+"""pytest's settings, markers and options in a repository."""
+
+import ast
+import posixpath
+import re
+import shlex
+from typing import Any
+
+from doctruth.facts.source import all_matches, files_holding
+from doctruth.formats import table
+from doctruth.pysource.modules import dotted, parse
+from doctruth.shell.options import PYTEST, PYTEST_PLUGINS
+from doctruth.similar import closest, variant_of
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, ancestors, join, per_tree
+
+# In pytest's order of precedence. The first four count even when they are empty.
+SETTINGS_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_KNOWN_MARKERS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
+
+
+def _settings_in(tree: Tree, path: str) -> dict[str, Any] | None:
+    name = posixpath.basename(path)
+    if tree.kind(path) != "file" or (name not in SETTINGS_FILES[:5] and "pytest]" not in tree.text(path)):
+        return None
+    data = tree.data(path)
+    if name == "pyproject.toml":
+        native = table(data, "tool", "pytest")
+        return (native | table(native, "ini_options")) or None
+    section = "tool:pytest" if name == "setup.cfg" else "pytest"
+    return table(data, section) if section in data or name in SETTINGS_FILES[:4] else None
+
+
+def _settings_for(tree: Tree, folder: str) -> tuple[str, dict[str, Any]] | None:
+    for path in (join(f, name) for f in ancestors(folder) for name in SETTINGS_FILES):
+        if (settings := _settings_in(tree, path)) is not None:
+            return path, settings
+    return None
+
+
+def addopts(tree: Tree, place: str) -> Fact:
+    """What pytest adds for a folder, or by a named settings file.
+
+    States: `read`, with the words as items and the file as `nearest`; `unknown`.
+    """
+    own = _settings_in(tree, place) if posixpath.basename(place) in SETTINGS_FILES else None
+    found = (place, own) if own is not None else _settings_for(tree, place)
+    if found is None:
+        # A repository may keep its only settings beside its tests.
+        folders = {posixpath.dirname(p) for name in SETTINGS_FILES for p in tree.by_name.get(name, ())}
+        nested = dict(filter(None, (_settings_for(tree, folder) for folder in sorted(folders))))
+        if len(nested) > 1 or not (nested or "pyproject.toml" in tree.files):
+            return Fact("unknown", "no one file holds pytest's settings")
+        found = next(iter(nested.items()), ("pyproject.toml", {}))
+    path, value = found[0], found[1].get("addopts", "")
+    try:
+        parts = [str(v) for v in value] if isinstance(value, list) else shlex.split(str(value))
+    except ValueError:
+        return Fact("unknown", f"addopts in {path} has an open quote")
+    shown = f"addopts in {path} is `{' '.join(parts)}`" if parts else f"{path} sets no addopts"
+    return Fact("read", shown, path, tuple(parts))
+
+
+@per_tree
+def _markers(tree: Tree) -> set[str]:
+    names = all_matches(tree, rb"mark\.(\w+)")
+    names |= all_matches(tree, rb"addinivalue_line\(\s*[\"']markers[\"'],\s*\(?\s*f?[\"']+\s*(\w+)")
+    names |= all_matches(tree, rb"add_marker\(\s*[\"'](\w+)")
+    for path in (p for name in SETTINGS_FILES for p in tree.by_name.get(name, ()) if "markers" in tree.text(p)):
+        value = (_settings_in(tree, path) or {}).get("markers", [])
+        for line in value if isinstance(value, list) else str(value).split("\n"):
+            names.update(re.findall(r"^\s*(\w+)", str(line)))
+    return names
+
+
+def marker(tree: Tree, name: str) -> Fact:
+    """States: `exists` (built in, registered or used), `misnamed`, `missing`, `unknown`."""
+    known = _markers(tree) | _KNOWN_MARKERS
+    if name in known:
+        return Fact("exists")
+    hooks = files_holding(tree, "add_marker", most=20) + files_holding(tree, "addinivalue_line", most=20)
+    if any(re.search(rf"[\"']{re.escape(name)}\b", tree.text(path)) for path in hooks):
+        return Fact("unknown", "a hook may add it by name")
+    if not any(path.endswith(".py") and "test" in path for path in tree.files) and not _markers(tree):
+        return Fact("unknown", "the repository has no Python tests")
+    near = variant_of(name, known)
+    return Fact("misnamed" if near else "missing", "it is not registered, and no test uses it", near or closest(name, known))
+
+
+@per_tree
+def _added_options(tree: Tree) -> tuple[set[str], str]:
+    """Options from every `pytest_addoption`, and why there may be more."""
+    options, gap = set(), ""
+    for path in (p for p in files_holding(tree, "addoption", most=200) if p.endswith(".py")):
+        module = parse(tree.text(path))
+        gap = gap if module else f"{path} cannot be parsed"
+        for node in ast.walk(module) if module else ():
+            if isinstance(node, ast.Call) and dotted(node.func).endswith("addoption"):
+                options |= {str(a.value) for a in node.args if isinstance(a, ast.Constant)}
+                if not all(isinstance(a, ast.Constant) for a in node.args):
+                    gap = f"{path} computes an option's name"
+    lists = [p for p in tree.files if re.search(r"(pyproject\.toml|setup\.(py|cfg)|tox\.ini|requirements.*\.(txt|in))$", p)]
+    declared = {name.replace("_", "-") for p in lists for name in re.findall(r"[\"'\s](pytest[-_][\w-]+)\s*[\"'<>=~\[\n]", " " + tree.text(p))}
+    if others := sorted(declared - set(PYTEST_PLUGINS)):
+        gap = f"the plugin {others[0]} may add it"
+    return options, gap
+
+
+def pytest_option(tree: Tree, option: str) -> Fact:
+    """For an option that is not built in. States: `exists`, `misnamed`, `missing`, `unknown`."""
+    added, gap = _added_options(tree)
+    if option in added:
+        return Fact("exists")
+    near = variant_of(option, added | set(PYTEST))
+    if not near and not gap and (seen := files_holding(tree, option)) and "pytest" in tree.text(seen[0]):
+        gap = f"{seen[0]} uses it"
+    if gap and not near:
+        return Fact("unknown", gap)
+    listing = f"the repository adds {', '.join(sorted(added)[:8])}" if added else "no conftest.py adds any"
+    return Fact("misnamed" if near else "missing", f"it is not built in, and {listing}", near or closest(option, added))

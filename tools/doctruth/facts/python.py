@@ -1,0 +1,232 @@
+"""Python names in a repository: modules, classes, their attributes and parameters."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Sequence
+
+from doctruth.facts.source import all_matches, files_holding
+from doctruth.formats import table
+from doctruth.pysource import classes
+from doctruth.pysource.modules import Definition, Module, Outside, Project, Symbol, bindings
+from doctruth.similar import closest, misspelling_of, variant_of
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, join, per_tree
+
+_DYNAMIC = re.compile(r"def __getattr__|globals\(\)|sys\.modules\[|locals\(\)|lazy_loader|_LazyModule|extend_path|exec\(")
+_SIDE_FOLDERS = re.compile(r"(^|/)(tests?|testing|examples?|docs?|benchmarks?|fixtures|third_party|3rdparty|vendor)/")
+
+
+@per_tree
+def project(tree: Tree) -> Project:
+    roots = ["", "src", "python", "lib"]
+    for path in (p for name in ("pyproject.toml", "setup.py") for p in tree.by_name.get(name, ())):
+        folder = posixpath.dirname(path)
+        if not _SIDE_FOLDERS.search(path):
+            roots += [folder, join(folder, "src")]
+        if path.endswith(".toml") and re.search(r"where|package-dir", tree.text(path)):
+            setuptools = table(tree.data(path), "tool", "setuptools")
+            where = table(setuptools, "packages", "find").get("where", [])
+            inner = [*(where if isinstance(where, list) else []), table(setuptools, "package-dir").get("", "")]
+            roots += [join(folder, str(name)) for name in inner]
+    return Project(tree.files, tree.text, list(dict.fromkeys(roots)))
+
+
+def top_level_modules(tree: Tree) -> Fact:
+    """State `listed`, with the importable top-level names as items."""
+    return Fact("listed", items=tuple(sorted(project(tree).submodule_names(project(tree).roots))))
+
+
+@per_tree
+def _defined_names(tree: Tree) -> set[str]:
+    return all_matches(tree, rb"class (\w+)[(:\[]") | all_matches(tree, rb"def (\w+)[(\[]")
+
+
+def _definitions(tree: Tree, name: str) -> list[Symbol]:
+    """What a bare name can mean: top-level classes or functions, or else modules of that name."""
+    source = project(tree)
+    if name in _defined_names(tree):
+        paths = files_holding(tree, f"class {name}", most=9) + files_holding(tree, f"def {name}", most=9)
+    else:
+        paths = [*tree.by_name.get(f"{name}.py", ()), *(f"{p}/__init__.py" for p in tree.by_name.get(name, ()))]
+    paths = [p for p in paths if p in tree.files and p.endswith((".py", ".pyi"))]
+    if len(paths) > 8:
+        return [Outside()]
+    modules = [source.script(path) for path in paths]
+    if name not in _defined_names(tree):
+        return list(modules)
+    return [(module.tree and source.member(module, name)) or Outside() for module in modules]
+
+
+@per_tree
+def _imported_from_outside(tree: Tree, name: str) -> bool:
+    """Whether the repository also takes a thing of this name from another package."""
+    own = top_level_modules(tree).items
+    pattern = re.compile(rf"(?m)^\s*(?:from (\w+)[\w.]* import (?:\([^)]*|.*)\b{name}\b|import ({name})\b)")
+    for path in files_holding(tree, name, most=30):
+        if any((a or b) not in own for a, b in pattern.findall(tree.text(path))):
+            return True
+    return False
+
+
+def _missing_in_module(tree: Tree, module: Module, name: str) -> Fact:
+    source = module.project
+    known = (set(module.names) - {"*"}) | source.submodule_names(module.folders)
+    stars = source.star_sources(module)
+    known |= {n for star in stars if star for n in star.names}
+    for path in (join(folder, name) + tail for folder in module.folders for tail in (".py", "/__init__.py")):
+        if departure := tree.history.departure(path):
+            moved = departure.successor and source.script(departure.successor).name
+            return Fact("gone", f"{path} was {departure}", moved)
+    near = misspelling_of(name, known)
+    if not module.path:
+        evidence = f"the namespace package {module.name} has no `{name}` here"
+        is_shared = "." not in module.name or not any(f.endswith(".py") for f in tree.children[module.folders[0]])
+        return Fact("misnamed" if near else "unknown" if is_shared else "missing", evidence, near)
+    texts = [module.text, *(star.text for star in stars if star)]
+    is_opaque = module.tree is None or not module.path.endswith(".py") or None in stars
+    if is_opaque or any(_DYNAMIC.search(t) or re.search(rf"global .*\b{name}\b", t) for t in texts):
+        if not near or files_holding(tree, name):
+            return Fact("unknown", f"{module.path} can gain names as it runs")
+    if any(star and None in source.star_sources(star) for star in stars) or name.startswith("_") and module.folders:
+        return Fact("unknown", f"{module.name} may get it from a build or another package")
+    homes = [d.module.name for d in _definitions(tree, name) if isinstance(d, Definition)]
+    evidence = f"{module.path} has no `{name}`" + (f"; {homes[0]} defines it" if len(homes) == 1 else "")
+    return Fact("misnamed" if near else "missing", evidence, f"{homes[0]}.{name}" if len(homes) == 1 else near or closest(name, known))
+
+
+def _missing_in_class(tree: Tree, cls: Definition, name: str) -> Fact:
+    found = classes.attributes(cls)
+    if name in found.names:
+        return Fact("unknown", "opaque")
+    own = found.names - set(dir(type))
+    near = variant_of(name, own)
+    evidence = f"class {getattr(cls.node, 'name', '')} in {cls.module.path} has no `{name}`"
+    # With an outside base, only a near name that the code never uses shows a fault.
+    if found.gap and (not near or files_holding(tree, name)):
+        return Fact("unknown", f"{evidence}, but {found.gap}")
+    if any(re.search(rf"\.{name}\s*=[^=]", tree.text(path)) for path in files_holding(tree, f".{name} =", most=1)):
+        return Fact("unknown", f"{evidence}, but other code sets an attribute of that name")
+    return Fact("misnamed" if near else "missing", evidence, near or closest(name, own))
+
+
+def _follow(tree: Tree, symbol: Symbol, parts: Sequence[str]) -> Symbol | Fact:
+    """Walk a chain of attributes. A fact says which part is missing, as its item."""
+    for index, part in enumerate(parts):
+        is_last = index == len(parts) - 1
+        if part == "()":
+            if not classes.is_class(symbol):
+                return Fact("unknown", "the type of a call's result is not known")
+            continue
+        if part.startswith("__"):
+            return Outside()
+        step: Symbol | None = None
+        if isinstance(symbol, Module):
+            source = symbol.project
+            step = (not is_last and source.submodule(symbol, part)) or source.member(symbol, part)
+            fault = None if step else _missing_in_module(tree, symbol, part)
+        elif isinstance(symbol, Definition) and classes.is_class(symbol):
+            step = classes.attribute(symbol, part)
+            fault = None if step else _missing_in_class(tree, symbol, part)
+        else:
+            return Fact("unknown", f"the type of what holds `{part}` is not known")
+        if fault and fault.evidence != "opaque":
+            return Fact(fault.state, fault.evidence, fault.nearest, (part,))
+        symbol = step or Outside()
+    return symbol
+
+
+def _resolve(tree: Tree, scope: str, name: str) -> list[Symbol | Fact]:
+    first, *rest = name.split(".")
+    module = project(tree).module(first)
+    starts: list[Symbol] = [module] if module else []
+    if scope == "bare" and not module:
+        starts = _definitions(tree, first)
+    results = [_follow(tree, start, rest) for start in starts]
+    is_doubtful = scope == "bare" and not module and any(isinstance(r, Fact) for r in results)
+    return [] if is_doubtful and _imported_from_outside(tree, first) else results
+
+
+def python_name(tree: Tree, scope: str, name: str) -> Fact:
+    """A dotted name; `()` as a part stands for a call. With scope `bare` it may start at any class.
+
+    States: `exists`; `foreign`; `gone`, `misnamed` or `missing`, with the part as item; `unknown`.
+    """
+    results = _resolve(tree, scope, name)
+    facts = [result for result in results if isinstance(result, Fact)]
+    if len(facts) < len(results):
+        return Fact("exists")
+    return next((f for f in facts if f.state == "unknown"), facts[0]) if facts else Fact("foreign")
+
+
+def python_module(tree: Tree, name: str) -> Fact:
+    """Like `python_name`, for what `import` or `python -m` must find as a module."""
+    return Fact("exists") if project(tree).module(name) else python_name(tree, "import", name)
+
+
+def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
+    """States: `exists`, `foreign`, `missing`, `unknown`."""
+    callees = [result for result in _resolve(tree, scope, name) if not isinstance(result, Fact)]
+    if not callees or not all(isinstance(callee, Definition) for callee in callees):
+        return Fact("foreign")
+    definitions = [callee for callee in callees if isinstance(callee, Definition)]
+    accepted = [classes.parameters(callee) for callee in definitions]
+    known = {parameter for found in accepted for parameter in found.names}
+    if keyword in known:
+        return Fact("exists")
+    if scope == "bare" and _imported_from_outside(tree, name.partition(".")[0]):
+        return Fact("foreign")
+    near = misspelling_of(keyword, known)
+    if (gap := next((found.gap for found in accepted if found.gap), "")) and (not near or files_holding(tree, keyword)):
+        return Fact("unknown", gap)
+    callee = definitions[0]
+    evidence = f"{getattr(callee.node, 'name', name)} in {callee.module.path} has no such parameter"
+    return Fact("missing", evidence, near or closest(keyword, known))
+
+
+def identifier(tree: Tree, name: str, document: str) -> Fact:
+    """A bare name that `document` uses. States: `exists`, `gone`, `misnamed`, `foreign`."""
+    defined = _defined_names(tree)
+    if name in defined:
+        return Fact("exists")
+    if files_holding(tree, name, whole_word=False):
+        return Fact("foreign")
+    history = tree.history
+    written = history.last_commit(document, name) if document else ""
+    if path := history.python_file_defining(name, written or "HEAD") if document and tree.commit else None:
+        commit = history.last_commit(path, name, since=written) if written else ""
+        when = f"commit {commit[:10]}" if commit else "a later change"
+        siblings = re.findall(r"(?:class|def) (\w+)", tree.text(path))
+        return Fact("gone", f"{path} defined it when this was written, and {when} removed it", closest(name, siblings))
+    near = misspelling_of(name, (other for other in defined if abs(len(other) - len(name)) <= 2))
+    # The same words in another style (`getUser`, `get_user`) most often belong to another language.
+    if near and near.count("_") == name.count("_") and near[0] == name[0] and not near.isupper():
+        return Fact("misnamed", f"no code holds that name, and `{near}` is defined", near)
+    return Fact("foreign")
+
+
+def collected_name(tree: Tree, path: str, chain: str) -> Fact:
+    """`Class::test` in a test file. States: `exists`, `missing` (with the part as item), `unknown`."""
+    matches = [path] if tree.kind(path) == "file" else [p for p in tree.files if p.endswith("/" + path)]
+    if len(matches) != 1:
+        return Fact("unknown", "no one file has that path")
+    module = project(tree).script(tree.resolve(matches[0]) or path)
+    symbol: Symbol = module
+    for part in chain.split("::"):
+        if isinstance(symbol, Module):
+            step, known = symbol.project.member(symbol, part), set(symbol.names)
+            is_open = symbol.tree is None or "*" in known or bool(_DYNAMIC.search(symbol.text))
+        elif isinstance(symbol, Definition) and isinstance(symbol.node, ast.ClassDef):
+            inside, outside = classes.lineage(symbol)
+            step, known = classes.attribute(symbol, part), {n for c in inside for n in bindings(getattr(c.node, "body", ()))}
+            is_open = any(not base.endswith("TestCase") for base in outside) or bool(symbol.node.keywords)
+            is_open = is_open or bool(re.search(r"setattr\((cls|Test)|parameterized|instantiate_", module.text))
+        else:
+            return Fact("unknown", "its parent is not a class of this repository")
+        if step is None:
+            owner = getattr(getattr(symbol, "node", None), "name", matches[0])
+            holders = [n for n in known if isinstance(c := module.project.member(module, n), Definition) and classes.is_class(c) and classes.attribute(c, part)] if symbol is module else []
+            near = f"{min(holders)}::{part}" if holders else closest(part, known)
+            return Fact("unknown" if is_open else "missing", f"{owner} defines no `{part}`", near, (part,))
+        symbol = step
+    return Fact("exists")

@@ -1,0 +1,59 @@
+"""The skills and slash commands that a repository has, and had."""
+
+import posixpath
+import re
+
+from doctruth.documents.reading import is_skill_file
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, per_tree
+
+_COMMAND = re.compile(r"(?:^|/)(?:commands|agents|prompts)/(?:[\w-]+/)*([\w-]+)(?:\.prompt|\.agent)?\.(?:md|toml)$")
+_NAME = re.compile(r"(?m)^name:\s*['\"]?([\w-]+)")
+
+
+def _folder_name(path: str) -> str:
+    return posixpath.basename(posixpath.dirname(path))
+
+
+@per_tree
+def _skills(tree: Tree) -> dict[str, str]:
+    return {_folder_name(path): path for path in sorted(tree.files | set(tree.links)) if is_skill_file(path)}
+
+
+def skill_names(tree: Tree) -> Fact:
+    """State `listed`, with the skills, commands and subagents as items."""
+    names = {name or "".join(_NAME.findall(tree.text(path))[:1]) for name, path in _skills(tree).items()}
+    names |= {match[1] for path in tree.files if (match := _COMMAND.search(path))}
+    names |= {posixpath.basename(path) for path in tree.links if _folder_name(path) == "skills"}
+    return Fact("listed", items=tuple(sorted(names - {""})))
+
+
+def declared_skill_names(tree: Tree) -> Fact:
+    """State `listed`, with the `name` fields that differ from their folders as items."""
+    declared = {name for path in _skills(tree).values() for name in _NAME.findall(tree.text(path))[:1]}
+    return Fact("listed", items=tuple(sorted(declared - set(_skills(tree)))))
+
+
+@per_tree
+def _former(tree: Tree) -> dict[str, str]:
+    former: dict[str, str] = {}
+    for path in tree.history.deleted:
+        command = _COMMAND.search(path) if re.search(r"\.(claude|cursor)/commands/", path) else None
+        if name := _folder_name(path) if is_skill_file(path) else command and command[1]:
+            former.setdefault(name, path)
+    return {name: path for name, path in former.items() if name not in skill_names(tree).items}
+
+
+def former_skill_names(tree: Tree) -> Fact:
+    """State `listed`, with the names that only history knows as items."""
+    return Fact("listed", items=tuple(sorted(_former(tree))))
+
+
+def former_skill(tree: Tree, name: str) -> Fact:
+    """States: `gone`, `unknown`."""
+    path = _former(tree).get(name)
+    departure = tree.history.departure(path) if path else None
+    if departure is None:
+        return Fact("unknown")
+    successor = departure.successor
+    return Fact("gone", f"{path} was {departure}", _folder_name(successor) if successor else None)

@@ -1,0 +1,47 @@
+"""The jobs of a repository's GitHub and GitLab pipelines."""
+
+import re
+
+from doctruth.facts.source import files_holding
+from doctruth.formats import table
+from doctruth.similar import closest, variant_of, words
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree, per_tree
+
+
+@per_tree
+def _jobs(tree: Tree) -> dict[str, str]:
+    """Each job's id or name, with its file. Lines are read, as parsing every workflow is slow."""
+    jobs = {}
+    for path in tree.glob(".github/workflows/*.{yml,yaml}"):
+        body = re.search(r"(?ms)^jobs:[ \t]*(?:#[^\n]*)?\n(.*?)(?=^\w|\Z)", tree.text(path))
+        indent = re.search(r"(?m)^ +(?=[\w\"'])", body[1]) if body else None
+        if body and indent:
+            names = re.findall(rf"(?m)^{indent[0]}[\"']?([\w-]+)[\"']?:", body[1])
+            names += re.findall(rf"(?m)^{indent[0] * 2}name: *[\"']?([\w-]+)[\"']? *$", body[1])
+        else:
+            names = list(map(str, table(tree.data(path), "jobs")))
+        jobs |= dict.fromkeys(names, path)
+    for path in tree.glob("{.gitlab-ci,.gitlab/**/*}.{yml,yaml}"):
+        jobs |= dict.fromkeys(re.findall(r"(?m)^(\w+[-_:][\w:-]+):\s*$", tree.text(path)), path)
+    return jobs
+
+
+def job_prefixes(tree: Tree) -> Fact:
+    """State `listed`, with the first words of the jobs' ids as items."""
+    return Fact("listed", items=tuple(sorted({words(job)[0] for job in _jobs(tree) if words(job)})))
+
+
+def workflow_job(tree: Tree, name: str) -> Fact:
+    """States: `exists`, `misnamed`, `missing`, `foreign` (the code uses the word otherwise)."""
+    jobs = _jobs(tree)
+    if name in jobs:
+        return Fact("exists")
+    if not jobs or files_holding(tree, name):
+        return Fact("foreign")
+    near = variant_of(name, jobs)
+    best = near or closest(name, jobs)
+    if best:
+        tree.data(jobs[best])
+    evidence = f"no workflow holds that name; {jobs[best]} has {best}" if best else "no workflow holds that name"
+    return Fact("misnamed" if near else "missing", evidence, best)

@@ -1,0 +1,128 @@
+"""Text, TOML, YAML, JSON and INI as people save them, with the place of any fault."""
+
+import codecs
+import configparser
+import json
+import re
+import tomllib
+from typing import Any
+
+import yaml
+
+from doctruth.errors import BrokenFileError
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32", "UTF-32"),
+    (codecs.BOM_UTF32_BE, "utf-32", "UTF-32"),
+    (codecs.BOM_UTF16_LE, "utf-16", "UTF-16"),
+    (codecs.BOM_UTF16_BE, "utf-16", "UTF-16"),
+    (codecs.BOM_UTF8, "utf-8-sig", "UTF-8 with a BOM"),
+)
+
+
+def encoding_of(data: bytes) -> tuple[str, str]:
+    """The codec that reads `data`, and its name for people."""
+    for mark, codec, name in _MARKS:
+        if data.startswith(mark):
+            return codec, name
+    head = data[:400]
+    if len(head) > 3 and head[1::2].count(0) > len(head) // 4 and 0 not in head[::2]:
+        return "utf-16-le", "UTF-16"
+    if len(head) > 3 and head[::2].count(0) > len(head) // 4 and 0 not in head[1::2]:
+        return "utf-16-be", "UTF-16"
+    if not data.isascii():
+        text = data.decode(errors="replace")
+        bad = text.count("\ufffd") - data.count("\ufffd".encode())
+        if bad:
+            mostly_utf8 = sum(not c.isascii() for c in text) > 2 * bad
+            return ("utf-8" if mostly_utf8 else "cp1252"), "not valid UTF-8"
+    return "utf-8", "UTF-8"
+
+
+def decode(data: bytes) -> str:
+    """`data` as text with `\\n` line ends and no byte-order mark."""
+    text = data.decode(encoding_of(data)[0], errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class _Loader(yaml.SafeLoader):
+    """The safe loader, which reads a node with an unknown tag (`!reference`) as if it had none."""
+
+
+def _untagged(loader: yaml.SafeLoader, _tag: str, node: yaml.Node) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return loader.construct_mapping(node)
+    if isinstance(node, yaml.SequenceNode):
+        return loader.construct_sequence(node)
+    return node.value
+
+
+_Loader.add_multi_constructor("", _untagged)
+
+
+def parse_yaml(path: str, text: str) -> tuple[Any, yaml.Node | None]:
+    """The value of the first YAML document in `text`, and its node, which knows positions."""
+    try:
+        loader = _Loader(text)
+        node = loader.get_node() if loader.check_node() else None
+        return (loader.construct_document(node) if node else None), node
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
+        reason = ", ".join(filter(None, (error.context, error.problem)))
+        raise BrokenFileError(path, f"not valid YAML: {reason}", line, column) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise BrokenFileError(path, f"not valid YAML: {error.reason}", line) from None
+    except (ValueError, RecursionError) as error:
+        raise BrokenFileError(path, f"not valid YAML: {error}") from None
+
+
+def parse_toml(path: str, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        reason, _, place = str(error).partition(" (at ")
+        numbers = [int(n) for n in re.findall(r"\d+", place)] or [text.rstrip().count("\n") + 1]
+        raise BrokenFileError(path, f"not valid TOML: {reason}", *numbers[:2]) from None
+
+
+def parse_json(path: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        reason = f"not valid JSON: {error.msg}"
+        raise BrokenFileError(path, reason, error.lineno, error.colno) from None
+    except (ValueError, RecursionError) as error:
+        raise BrokenFileError(path, f"not valid JSON: {error}") from None
+
+
+def parse_ini(path: str, text: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text, path)
+    except configparser.Error as error:
+        line = getattr(error, "lineno", None) or getattr(error, "errors", [(1,)])[0][0]
+        reason = "not valid INI: expected a [section] or a `key = value` line"
+        raise BrokenFileError(path, reason, line) from None
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def parse(path: str, text: str) -> Any:
+    """The value of a data file, read by its suffix."""
+    suffix = path.rpartition(".")[2].lower()
+    if suffix == "toml" or path.endswith(("uv.lock", "poetry.lock")):
+        return parse_toml(path, text)
+    if suffix == "json":
+        return parse_json(path, text)
+    if suffix in ("ini", "cfg"):
+        return parse_ini(path, text)
+    return parse_yaml(path, text)[0]
+
+
+def table(data: Any, *keys: str) -> dict[Any, Any]:
+    """The mapping at `keys`, or an empty one where the data has another shape."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}

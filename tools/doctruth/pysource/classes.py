@@ -1,0 +1,140 @@
+"""Classes through their bases: attributes, dataclass fields, and what a call accepts."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from .modules import FUNCTIONS, Definition, Outside, bindings, dotted, statements
+
+_EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
+_ENUM_BASES = {"Enum", "IntEnum", "Flag", "IntFlag"}
+_PLAIN_DECORATORS = {"dataclass", "staticmethod", "classmethod", "abstractmethod", "override", "final",
+                     "cache", "lru_cache", "contextmanager", "asynccontextmanager", "total_ordering",
+                     "runtime_checkable", "no_grad", "inference_mode"}  # fmt: skip
+
+
+@dataclass
+class Names:
+    """Known names. While `gap` is empty there are no others."""
+
+    names: set[str] = field(default_factory=set)
+    gap: str = ""
+
+
+def is_class(definition: object) -> bool:
+    return isinstance(definition, Definition) and isinstance(definition.node, ast.ClassDef)
+
+
+def decorators(node: ast.AST) -> list[str]:
+    """The last part of each decorator's name."""
+    nodes = (d.func if isinstance(d, ast.Call) else d for d in getattr(node, "decorator_list", ()))
+    return [dotted(d).rpartition(".")[2] for d in nodes]
+
+
+def lineage(cls: Definition) -> tuple[list[Definition], list[str]]:
+    """The class and its bases in the project, each before its own bases; and the outside bases."""
+    inside: list[Definition] = []
+    outside: list[str] = []
+
+    def visit(current: Definition, above: tuple[Definition, ...]) -> None:
+        if current in inside:
+            inside.remove(current)
+        inside.append(current)
+        for node in getattr(current.node, "bases", ()):
+            base = current.module.project.evaluate(current.module, node)
+            if isinstance(base, Definition) and is_class(base) and base not in (*above, current):
+                visit(base, (*above, current))
+            else:
+                name = (base.name if isinstance(base, Outside) else "") or dotted(node) or "a computed class"
+                if name.rpartition(".")[2] not in _EMPTY_BASES:
+                    outside.append(name)
+
+    visit(cls, ())
+    return inside, outside
+
+
+def _body(cls: Definition) -> list[ast.stmt]:
+    return list(getattr(cls.node, "body", ()))
+
+
+def attribute(cls: Definition, name: str) -> Definition | None:
+    """What the body of the class, or of its nearest base, binds to a name."""
+    for owner in lineage(cls)[0]:
+        if nodes := bindings(_body(owner)).get(name):
+            return Definition(owner.module, nodes[-1])
+    return None
+
+
+def attributes(cls: Definition) -> Names:
+    """Of the class and of its instances."""
+    inside, outside = lineage(cls)
+    result = Names(set(dir(type)))
+    for base in outside:
+        if base.rpartition(".")[2] in _ENUM_BASES:
+            result.names |= {"name", "value"}
+        else:
+            result.gap = f"it inherits from {base}"
+    for owner in inside:
+        result.names.update(bindings(_body(owner)))
+        if any(k.arg == "metaclass" and "ABC" not in dotted(k.value) for k in getattr(owner.node, "keywords", ())):
+            result.gap = "it has a metaclass"
+        if not _PLAIN_DECORATORS.issuperset(decorators(owner.node)):
+            result.gap = "a decorator may add to it"
+        for node in ast.walk(owner.node):
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                result.names.add(node.attr)
+            elif isinstance(node, ast.Call) and dotted(node.func).endswith(("setattr", "setattr__", "__dict__.update")):
+                key = node.args[1] if len(node.args) > 1 else None
+                if isinstance(key, ast.Constant):
+                    result.names.add(str(key.value))
+                else:
+                    result.gap = "it sets attributes by computed names"
+    if any("__getattr__" in bindings(_body(owner)) for owner in inside):
+        result.gap = "it defines __getattr__"
+    return result
+
+
+def keyword(node: ast.AST | None, name: str) -> ast.expr | None:
+    """The value of a keyword argument in a call."""
+    return next((k.value for k in getattr(node, "keywords", ()) if k.arg == name), None)
+
+
+def is_false(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is False
+
+
+def init_fields(cls: Definition) -> dict[str, ast.AnnAssign]:
+    """The fields that a dataclass's `__init__` takes, inherited ones included."""
+    found = {}
+    for owner in reversed(lineage(cls)[0]):
+        for node in statements(_body(owner)) if "dataclass" in decorators(owner.node) else ():
+            if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+                if not any(word in ast.dump(node.annotation) for word in ("ClassVar", "KW_ONLY")):
+                    found[node.target.id] = node
+    return {name: node for name, node in found.items() if not is_false(keyword(node.value, "init"))}
+
+
+def parameters(callee: Definition) -> Names:
+    """The keyword arguments that a function or a class takes."""
+    node = callee.node
+    if isinstance(node, FUNCTIONS):
+        result = Names({a.arg for a in (*node.args.args, *node.args.kwonlyargs)} - {"self", "cls"})
+        if node.args.kwarg:
+            result.gap = f"it takes **{node.args.kwarg.arg}"
+        elif not _PLAIN_DECORATORS.issuperset(decorators(node)):
+            result.gap = "a decorator may change its signature"
+        return result
+    if not is_class(callee):
+        return Names(gap="it is not a function or a class")
+    inside, outside = lineage(callee)
+    for owner in inside:
+        own = bindings(_body(owner))
+        if "__new__" in own or keyword(owner.node, "metaclass") or not _PLAIN_DECORATORS.issuperset(decorators(owner.node)):
+            return Names(attributes(callee).names, "its construction is customised")
+        if "__init__" in own:
+            return parameters(Definition(owner.module, own["__init__"][-1]))
+        if "dataclass" in decorators(owner.node):
+            return Names(set(init_fields(owner)), f"it inherits from {outside[0]}" if outside else "")
+    names = {name for owner in inside for name in bindings(_body(owner))}
+    return Names(names, f"it inherits from {outside[0]}") if outside else Names()

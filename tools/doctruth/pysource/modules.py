@@ -1,0 +1,221 @@
+"""Modules, and the names that they define or import."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Union
+
+_EXTENSIONS = (".py", ".pyi", ".pyx", ".so", ".pyd")
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def parse(text: str) -> ast.Module | None:
+    """None for source that this Python cannot parse, which may only be newer than it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c` for a chain of attributes on a name; otherwise empty."""
+    if isinstance(node, ast.Attribute):
+        base = dotted(node.value)
+        return f"{base}.{node.attr}" if base else ""
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def statements(body: Iterable[ast.AST]) -> Iterator[ast.stmt]:
+    """The statements of one scope, including those under `if`, `try`, `with` and loops."""
+    for node in body:
+        if isinstance(node, ast.stmt):
+            yield node
+        if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            for part in ("body", "handlers", "orelse", "finalbody", "cases"):
+                yield from statements(getattr(node, part, ()))
+
+
+def bindings(body: Iterable[ast.stmt]) -> dict[str, list[ast.stmt]]:
+    """For each name of a scope, the statements that bind it. `*` stands for star imports."""
+    found: dict[str, list[ast.stmt]] = {}
+    for node in statements(body):
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
+            names = [node.name]
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
+            names = [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+        else:
+            targets = [*getattr(node, "targets", ()), *(i.optional_vars for i in getattr(node, "items", ()))]
+            targets += [getattr(node, "target", None), getattr(node, "name", None)]
+            nodes = (n for target in targets if isinstance(target, ast.AST) for n in ast.walk(target))
+            names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        for name in names:
+            found.setdefault(name, []).append(node)
+    return found
+
+
+@dataclass(eq=False)
+class Module:
+    """`path` is empty for a namespace package. `folders` hold its submodules."""
+
+    project: Project
+    name: str
+    path: str
+    folders: Sequence[str] = ()
+
+    @cached_property
+    def text(self) -> str:
+        return self.project.read(self.path) if self.path.endswith((".py", ".pyi")) else ""
+
+    @cached_property
+    def tree(self) -> ast.Module | None:
+        return parse(self.text)
+
+    @cached_property
+    def names(self) -> dict[str, list[ast.stmt]]:
+        return bindings(self.tree.body if self.tree else ())
+
+    def absolute(self, node: ast.ImportFrom) -> str:
+        """The dotted name that a `from` import means here."""
+        if not node.level:
+            return node.module or ""
+        parts = self.name.split(".")
+        package = parts[: max(0, len(parts) - node.level + bool(self.folders))]
+        return ".".join([*package, *filter(None, [node.module])])
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A class, a function or an assignment, in the module that holds it."""
+
+    module: Module
+    node: ast.stmt
+
+
+@dataclass(frozen=True)
+class Outside:
+    """A name from beyond the project, or one whose meaning depends on what runs."""
+
+    name: str = ""
+
+
+Symbol = Union[Module, Definition, Outside]
+
+
+class Project:
+    """The Python source among `files`. Imports are looked for in each of `roots`."""
+
+    def __init__(self, files: Collection[str], read: Callable[[str], str], roots: Sequence[str] = ("", "src")) -> None:
+        self.files = files
+        self.read = read
+        self.roots = roots
+        self._modules: dict[tuple[str, tuple[str, ...]], Module] = {}
+        self._resolving: set[tuple[Module, str]] = set()
+        self._entries: dict[str, set[str]] = {}
+        for path in (p for p in files if p.endswith(_EXTENSIONS)):
+            while path:
+                path, _, name = path.rpartition("/")
+                self._entries.setdefault(path, set()).add(name)
+
+    def submodule_names(self, folders: Iterable[str]) -> set[str]:
+        names = {name.partition(".")[0] for folder in folders for name in self._entries.get(folder, ())}
+        return {name for name in names if name.isidentifier() and name != "__init__"}
+
+    def _intern(self, name: str, path: str, folders: Sequence[str]) -> Module:
+        return self._modules.setdefault((path, tuple(folders)), Module(self, name, path, folders))
+
+    def _find(self, name: str, folders: Iterable[str]) -> Module | None:
+        last = name.rpartition(".")[2]
+        portions = []
+        for folder in folders:
+            base = posixpath.join(folder, last)
+            for path in (f"{base}/__init__.py", f"{base}/__init__.pyi"):
+                if path in self.files:
+                    return self._intern(name, path, [base])
+            for path in (base + extension for extension in _EXTENSIONS):
+                if path in self.files:
+                    return self._intern(name, path, [])
+            if base in self._entries:
+                portions.append(base)
+        return self._intern(name, "", portions) if portions else None
+
+    def submodule(self, parent: Module, name: str) -> Module | None:
+        return self._find(f"{parent.name}.{name}", parent.folders)
+
+    def module(self, name: str, beside: str | None = None) -> Module | None:
+        """`beside` is a folder to look in as well, as Python does for a script's own."""
+        top, *rest = name.split(".")
+        found = self._find(top, self.roots) if top else None
+        if beside is not None and top and not (found and found.path):
+            found = self._find(top, [beside, *self.roots])
+        for part in rest:
+            found = found and self.submodule(found, part)
+        return found
+
+    def script(self, path: str) -> Module:
+        """The module in a file, named from the deepest root above it."""
+        root = max((r for r in self.roots if not r or path.startswith(r + "/")), key=len, default="")
+        name = posixpath.splitext(path[len(root) :].lstrip("/"))[0].replace("/", ".")
+        is_package = name.endswith(".__init__")
+        return self._intern(name.removesuffix(".__init__"), path, [posixpath.dirname(path)] if is_package else [])
+
+    def imported(self, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Symbol:
+        """What an import statement binds to `name`."""
+        beside = posixpath.dirname(module.path)
+        alias = next(a for a in node.names if (a.asname or a.name.partition(".")[0]) == name)
+        if isinstance(node, ast.Import):
+            full = alias.name if alias.asname else name
+            return self.module(full, beside) or Outside(full)
+        origin = module.absolute(node)
+        source = self.module(origin, beside)
+        if source is module:
+            return self.submodule(module, alias.name) or Outside()
+        return (source and self.member(source, alias.name)) or Outside(f"{origin}.{alias.name}")
+
+    def star_sources(self, module: Module) -> list[Module | None]:
+        nodes = [node for node in module.names.get("*", ()) if isinstance(node, ast.ImportFrom)]
+        return [self.module(module.absolute(node), posixpath.dirname(module.path)) for node in nodes]
+
+    def member(self, module: Module, name: str) -> Symbol | None:
+        """A name in a module, followed through re-exports; failing that, a submodule."""
+        if (module, name) in self._resolving:
+            return self.submodule(module, name)
+        self._resolving.add((module, name))
+        try:
+            return self._bound(module, name) or self.submodule(module, name)
+        finally:
+            self._resolving.discard((module, name))
+
+    def _bound(self, module: Module, name: str) -> Symbol | None:
+        nodes = module.names.get(name, [])
+        # Beside a real definition, an assignment is the fallback for a missing dependency.
+        real = [n for n in nodes if isinstance(n, (ast.Import, ast.ImportFrom, ast.ClassDef, *FUNCTIONS))]
+        if real and isinstance(real[0], (ast.Import, ast.ImportFrom)):
+            return self.imported(module, real[0], name)
+        if len(real) > 1 and "overload" not in module.text:
+            return Outside()
+        if real:
+            return Definition(module, real[-1])
+        if len(nodes) == 1 and isinstance(nodes[0], ast.Assign) and dotted(nodes[0].value):
+            return self.evaluate(module, nodes[0].value)
+        if nodes:
+            return Definition(module, nodes[0]) if len(nodes) == 1 else Outside()
+        found = (self.member(source, name) for source in self.star_sources(module) if source)
+        return next(filter(None, found), None)
+
+    def evaluate(self, module: Module, node: ast.expr) -> Symbol:
+        """What a name, or a chain of module attributes, means at the top of a module."""
+        first, *rest = dotted(node.value if isinstance(node, ast.Subscript) else node).split(".")
+        found = (self.member(module, first) if first else None) or Outside(first)
+        for part in rest:
+            if isinstance(found, Module):
+                found = self.member(found, part) or Outside()
+            else:
+                found = Outside(f"{found.name}.{part}" if isinstance(found, Outside) else "")
+        return found

@@ -1,0 +1,43 @@
+"""Links to headings."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted
+from doctruth.documents.document import Document
+from doctruth.facts.paths import anchors
+from doctruth.rules.link import linked_path, local_part
+from doctruth.shell.placeholders import has_blank
+from doctruth.similar import closest
+
+
+def _judge(document: Document, context: Context, path: str, fragment: str) -> Verdict | None:
+    known = tuple(document.anchors)
+    if path:
+        fact = context.home.ask(anchors, linked_path(document, path))
+        if fact.state != "read":
+            return None
+        known = fact.items
+    # MkDocs joins runs of hyphens that GitHub keeps.
+    spellings = {form.lower() for name in known for form in (name, re.sub("-+", "-", name).strip("-"))}
+    if fragment.lower().removeprefix("user-content-") in spellings | {"top"}:
+        return VERIFIED
+    near = closest(fragment.lower(), known)
+    return refuted(f"no heading has the anchor #{fragment}", f"{path or document.path} has {len(known)} anchors, and not this one", near and f"#{near}")
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for link in document.links:
+        path, fragment = local_part(link.destination) or ("", "")
+        if fragment and not has_blank(fragment) and not re.fullmatch(r"L\d+(-L?\d+)?", fragment):
+            yield Claim(link.token, partial(_judge, document, context, path, fragment))
+
+
+RULE = Rule(
+    "anchor",
+    "a link points at a heading that is not there",
+    "Anchors are made from headings as GitHub and MkDocs make them. HTML `id` and `name` count too.",
+    Example(bad="# Set up\n\nSee [above](#setup).\n", good="# Set up\n\nSee [above](#set-up).\n"),
+    _claims,
+)

@@ -1,0 +1,39 @@
+"""Files saved in a way that doctruth reads but an agent or a shell does not."""
+
+import posixpath
+from collections.abc import Iterator
+
+from doctruth.claims import Claim, Context, Example, Rule, settled, warned
+from doctruth.documents.document import Document
+from doctruth.documents.snippet import Snippet
+
+
+def _problems(document: Document) -> Iterator[tuple[str, str]]:
+    if document.encoding == "UTF-8 with a BOM":
+        if document.kind in ("skill", "script"):
+            yield "the file starts with a BOM; save it without one", "a reader that wants `---` or `#!` first does not find it"
+    elif document.encoding != "UTF-8":
+        yield f"the file is {document.encoding}; save it as UTF-8", "agents and shells read it as UTF-8"
+    if document.kind == "script" and document.has_crlf:
+        yield "the script has CRLF line ends; save it with LF", "sbatch refuses it, and bash takes the CR as part of a word"
+    if document.kind == "skill" and posixpath.basename(document.path) != "SKILL.md":
+        yield "the file is not named SKILL.md; rename it", "agents look for that name, in that case"
+
+
+def _claims(document: Document, _context: Context) -> Iterator[Claim]:
+    for message, evidence in _problems(document) if document.kind not in ("asset", "claims") else ():
+        yield settled(Snippet(posixpath.basename(document.path)), warned(message, evidence))
+
+
+RULE = Rule(
+    "encoding",
+    "a file is saved so that an agent would fail to load it",
+    """UTF-16, invalid UTF-8, a BOM before frontmatter or a shebang, CRLF in a script, and a SKILL.md
+    in other letter case. The file is still checked as if it were clean. A warning.""",
+    Example(
+        bad="\ufeff---\nname: release\ndescription: Ship a release.\n---\n",
+        good="---\nname: release\ndescription: Ship a release.\n---\n",
+        path="skills/release/SKILL.md",
+    ),
+    _claims,
+)

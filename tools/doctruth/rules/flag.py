@@ -1,0 +1,103 @@
+"""Flags given to the repository's own programs."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable, warned
+from doctruth.documents.document import Code, Document
+from doctruth.documents.snippet import Snippet
+from doctruth.documents.wording import is_made_up
+from doctruth.facts.flags import any_flag, own_programs, program_flag
+from doctruth.facts.paths import is_distinctive, only_file_named
+from doctruth.facts.python import top_level_modules
+from doctruth.places import find, rooted
+from doctruth.shell.commands import Word
+from doctruth.shell.launches import Launch
+from doctruth.shell.options import OUTSIDE_OPTIONS
+from doctruth.shell.scripts import launches_in
+
+_FLAG = re.compile(r"(--[A-Za-z][\w-]*|-[A-Za-z]\w*)(=|$)")
+_SCRIPT = r"`([\w./-]+\.(?:py|sh))`"
+_OWNER_BEFORE = re.compile(rf"{_SCRIPT}(?:'s| (?:takes|accepts|supports|has|with))(?: (?:an?|the|also))?(?: `-[^`]*`(?:,| and| or|, and))* `$")
+_OWNER_AFTER = re.compile(rf"^`(?: (?:flag|option))? (?:to|of) {_SCRIPT}")
+
+
+def flags_in(launch: Launch) -> Iterator[Snippet]:
+    for word in launch.args:
+        if word.value == "--":
+            return
+        if match := _FLAG.match(word.value):
+            yield word.token.find(match[1]).rewritten(match[1])
+
+
+def _judge(document: Document, context: Context, launch: Launch, flag: Snippet) -> Verdict | None:
+    owner, name = context.target, launch.name
+    if launch.kind == "script":
+        place = rooted(context, document, launch.folder, name)
+        found = place and find(context, document, place.path, flag.line)
+        if place and not found and is_distinctive(name) and "/" not in name:
+            only = owner.ask(only_file_named, name).nearest
+            found = (owner, only) if only else None
+        if not found:
+            return None
+        owner, name = found
+    elif name.partition(".")[0] not in owner.ask(own_programs if launch.kind == "program" else top_level_modules).items:
+        return None
+    fact = owner.ask(program_flag, launch.kind, name, flag.text)
+    if fact.state in ("exists", "foreign"):
+        return VERIFIED if fact.state == "exists" else None
+    if fact.state == "unknown" or is_made_up(flag.text):
+        return unverifiable(f"{launch.name} may not take `{flag.text}`", fact.evidence)
+    return refuted(f"{launch.name} does not take `{flag.text}`", fact.evidence, fact.nearest)
+
+
+def _judge_alone(context: Context, flag: str) -> Verdict | None:
+    if flag in OUTSIDE_OPTIONS:
+        return None
+    fact = context.target.ask(any_flag, flag)
+    if fact.state == "misnamed":
+        return warned(f"no program of the repository takes `{flag}`", fact.evidence, fact.nearest)
+    return VERIFIED if fact.state == "exists" else unverifiable(f"`{flag}` was not found", "it may belong to an outside program")
+
+
+def _in_prose(document: Document, context: Context, code: Code) -> Iterator[Claim]:
+    wording = code.wording
+    owner = _OWNER_BEFORE.search(wording.before) or _OWNER_AFTER.search(wording.after)
+    for match in re.finditer(r"(?<!\S)--[A-Za-z][\w-]*\w(?![^\s=])", code.text):
+        token = code.token.cut(*match.span())
+        if owner:
+            launch = Launch("script", owner[1], token, (), "")
+            yield Claim(token, partial(_judge, document, context, launch, token), wording.denies)
+        else:
+            yield Claim(token, partial(_judge_alone, context, token.text), wording.denies)
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for script, launch in launches_in(document):
+        if launch.name.startswith("--"):
+            # A fence that lists flags without their program.
+            for flag in flags_in(Launch("program", "", launch.token, [Word(launch.name, launch.token), *launch.args], "")):
+                yield Claim(flag, partial(_judge_alone, context, flag.text), script.wording(flag.line).denies)
+            continue
+        for flag in flags_in(launch):
+            yield Claim(flag, partial(_judge, document, context, launch, flag), script.wording(flag.line).denies)
+    for code in document.codes:
+        if code.text.startswith("--"):
+            yield from _in_prose(document, context, code)
+
+
+RULE = Rule(
+    "flag",
+    "one of the repository's programs is given a flag that it does not take",
+    """Parsers are read statically: argparse, click, bash `case`, and flags that megatron-core makes
+    from dataclass fields. Commands are seen through uv run, python -m, torchrun, srun and bash -c.
+    If a parser cannot be read whole, a flag that was not found is unverifiable. A flag named
+    without its program is a warning if it nearly matches a declared one.""",
+    Example(
+        bad="Run `uv run torchrun --nproc-per-node 2 train.py --learning-rate 1e-4`.\n",
+        good="Run `uv run torchrun --nproc-per-node 2 train.py --lr 1e-4`.\n",
+        files={"train.py": 'import argparse\n\nparser = argparse.ArgumentParser()\nparser.add_argument("--lr")\nparser.parse_args()\n'},
+    ),
+    _claims,
+)

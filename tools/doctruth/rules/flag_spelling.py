@@ -1,0 +1,47 @@
+"""One flag spelt two ways across a set of docs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from doctruth.claims import Claim, Context, Example, Rule, settled, warned
+from doctruth.documents.document import Document, per_document
+from doctruth.documents.snippet import Snippet
+from doctruth.rules.flag import flags_in
+from doctruth.shell.scripts import launches_in
+
+
+@per_document
+def _spellings(document: Document) -> dict[tuple[str, str], list[Snippet]]:
+    """Flags by program and by their letters. Two programs may rightly spell a flag differently."""
+    found: dict[tuple[str, str], list[Snippet]] = {}
+    for script, launch in launches_in(document):
+        for flag in flags_in(launch):
+            if re.search(r"\w[-_]\w", flag.text) and not script.wording(flag.line).denies:
+                found.setdefault((launch.name.removeprefix("./"), flag.text.replace("_", "-")), []).append(flag)
+    return found
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for key, own in _spellings(document).items():
+        uses = [(other.path, flag) for other in context.documents for flag in _spellings(other).get(key, ())]
+        counts = Counter(flag.text for _, flag in uses)
+        usual = min(counts, key=lambda text: (-counts[text], text.count("_")))
+        path, example = next(use for use in uses if use[1].text == usual)
+        # One warning for each doc is enough to find the rest.
+        if odd := next((flag for flag in own if flag.text != usual), None):
+            message = f"{key[0]} is given `{odd.text}` here and `{usual}` elsewhere; use one spelling"
+            yield settled(odd, warned(message, f"{path}:{example.line} has {usual}", usual))
+
+
+RULE = Rule(
+    "flag-spelling",
+    "the docs spell one program's flag in two ways",
+    "An agent that sees both spellings cannot tell which is right. The rarer one gets a warning.",
+    Example(
+        bad="Run `torchrun --nproc-per-node 2 x.py`, or `torchrun --nproc_per_node 8 x.py`.\n",
+        good="Run `torchrun --nproc-per-node 2 x.py`, or `torchrun --nproc-per-node 8 x.py`.\n",
+        files={"x.py": ""},
+    ),
+    _claims,
+)

@@ -1,0 +1,40 @@
+"""Frontmatter that means different things to different YAML readers."""
+
+import re
+from collections.abc import Iterator
+
+from doctruth.claims import Claim, Context, Example, Rule, settled, warned
+from doctruth.documents.document import Document
+
+
+def _claims(document: Document, _context: Context) -> Iterator[Claim]:
+    front = document.frontmatter
+    if front is None or document.kind != "skill":
+        return
+    for value in front.lenient:
+        why = "`: ` inside an unquoted value" if re.search(r":(\s|$)", value.text) else "its first character"
+        yield settled(value, warned("only lenient YAML readers take this value; quote it", f"a strict reader stops at {why}"))
+    for key in front.duplicates:
+        yield settled(key, warned(f"`{key.text}` stands twice; remove one", "strict readers refuse it, and others keep the last"))
+    lines = document.source.lines()
+    for name, field in front.fields.items():
+        if field.is_plain and (name in ("description", "when_to_use") or "trigger" in name.lower()):
+            last = field.source.lines()[-1]
+            rest = lines[last.line - 1].cut(last.column - 1 + len(last.text)).strip()
+            if rest.text.startswith("#") and "doctruth:" not in rest.text:
+                evidence = f"YAML reads ` #` as a comment, so it ends at `{field.source.text[-30:]}`"
+                yield settled(rest, warned(f"`{name}` is cut short here; quote it", evidence))
+
+
+RULE = Rule(
+    "frontmatter-yaml",
+    "frontmatter that only lenient readers take, or that YAML cuts short",
+    """An unquoted value with `: ` in it is not YAML, though some agents repair it. An unquoted ` #`
+    starts a comment, and the rest of the description is lost. A key may stand once. A warning.""",
+    Example(
+        bad="---\nname: release\ndescription: Ship a release, as in PR #12.\n---\n",
+        good='---\nname: release\ndescription: "Ship a release, as in PR #12."\n---\n',
+        path="skills/release/SKILL.md",
+    ),
+    _claims,
+)

@@ -1,0 +1,54 @@
+"""Targets given to make."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
+from doctruth.documents.document import Document
+from doctruth.documents.snippet import Snippet
+from doctruth.documents.wording import is_made_up
+from doctruth.facts.make import make_target
+from doctruth.places import has_left, project_folder
+from doctruth.shell.commands import change_folder
+from doctruth.shell.launches import split_options
+from doctruth.shell.options import MAKE
+from doctruth.shell.scripts import launches_in
+
+
+def _judge(document: Document, context: Context, folder: str, makefile: str, token: Snippet) -> Verdict | None:
+    where = project_folder(context, document, folder, "Makefile", "GNUmakefile")
+    if where is None:
+        return None
+    facts = [context.target.ask(make_target, place, makefile, token.text) for place in dict.fromkeys((where, where if folder else ""))]
+    if any(fact.state == "exists" for fact in facts):
+        return VERIFIED
+    fact, message = facts[0], f"there is no make target `{token.text}`"
+    if fact.state == "unknown" or is_made_up(token.text) or (not folder and has_left(context, document, token.line)):
+        return unverifiable(message, fact.evidence)
+    return refuted(message, fact.evidence, fact.nearest)
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for script, launch in launches_in(document, "make"):
+        options, operands = split_options(launch.args, MAKE)
+        given = {flag.value: value.value for flag, value in options if value}
+        folder = change_folder(launch.folder, given.get("-C") or given.get("--directory") or ".")
+        makefile = given.get("-f") or given.get("--file") or ""
+        # In untagged text, "make sure that ..." is English.
+        if not script.is_declared and any(word.value in ("sure", "a", "an", "the", "it") for word in operands):
+            continue
+        for word in operands:
+            if re.fullmatch(r"[A-Za-z][\w.:/-]*", word.value):
+                token = word.token.rewritten(word.value)
+                yield Claim(token, partial(_judge, document, context, folder, makefile, token), script.wording(token.line).denies)
+
+
+RULE = Rule(
+    "make-target",
+    "make is given a target that the Makefile lacks",
+    """Includes and pattern rules are read, and `cd` and `-C` are followed. If the Makefile computes
+    its targets, one that was not found is unverifiable.""",
+    Example(bad="Run `make tests`.\n", good="Run `make test`.\n", files={"Makefile": "test:\n\tpytest\n"}),
+    _claims,
+)

@@ -1,0 +1,45 @@
+"""pytest node ids: `tests/test_x.py::TestY::test_z`."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
+from doctruth.documents.document import Document
+from doctruth.documents.path_mentions import PathMention, path_mentions
+from doctruth.documents.wording import is_made_up
+from doctruth.facts.python import collected_name
+from doctruth.places import find, rooted
+
+
+def _judge(document: Document, context: Context, mention: PathMention, chain: str) -> Verdict | None:
+    place = rooted(context, document, mention.folder, mention.path)
+    if place is None:
+        return None
+    owner, path = find(context, document, place.path, mention.token.line) or (context.target, place.path)
+    fact = owner.ask(collected_name, path, chain)
+    if fact.state == "exists":
+        return VERIFIED
+    message = f"`{chain}` is not in {mention.path}"
+    if fact.state == "unknown" or is_made_up(f"::{chain}"):
+        return unverifiable(message, fact.evidence)
+    return refuted(message, fact.evidence, fact.nearest)
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for mention in path_mentions(document):
+        if node := re.search(r"\.py::(\w+(?:::\w+)*)(\[.*\]|\(\))?[\"']?$", mention.token.text):
+            yield Claim(mention.token, partial(_judge, document, context, mention, node[1]), mention.wording.denies)
+
+
+RULE = Rule(
+    "pytest-node",
+    "a node id names a class or test that its file does not have",
+    "Inherited tests count. Parameter ids in brackets are not checked.",
+    Example(
+        bad="Run `pytest tests/test_io.py::test_load`.\n",
+        good="Run `pytest tests/test_io.py::test_read`.\n",
+        files={"tests/test_io.py": "def test_read(): ...\n"},
+    ),
+    _claims,
+)

@@ -1,0 +1,53 @@
+"""Options given to pytest."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
+from doctruth.documents.document import Document
+from doctruth.documents.wording import is_made_up
+from doctruth.facts.pytest_settings import pytest_option
+from doctruth.places import rooted
+from doctruth.shell.launches import split_options
+from doctruth.shell.options import PYTEST, PYTEST_PLUGINS
+from doctruth.shell.placeholders import has_blank
+from doctruth.shell.scripts import launches_in
+
+_PLUGIN_PREFIXES = tuple(prefix for prefixes in PYTEST_PLUGINS.values() for prefix in prefixes)
+
+
+def _judge(document: Document, context: Context, folder: str, option: str) -> Verdict | None:
+    if option in PYTEST:
+        return VERIFIED
+    if rooted(context, document, folder) is None:
+        return None
+    fact = context.target.ask(pytest_option, option)
+    if fact.state == "exists":
+        return VERIFIED
+    if any(option == prefix or option.startswith(f"{prefix}-") for prefix in _PLUGIN_PREFIXES):
+        return unverifiable(f"`{option}` needs a pytest plugin")
+    if fact.state == "unknown" or is_made_up(option):
+        return unverifiable(f"pytest may have no option `{option}`", fact.evidence)
+    return refuted(f"pytest has no option `{option}` here", fact.evidence, fact.nearest)
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for script, launch in launches_in(document, "pytest"):
+        for flag, _ in split_options(launch.args, PYTEST)[0]:
+            if flag.value.startswith("--") and not has_blank(flag.value):
+                judge = partial(_judge, document, context, launch.folder, flag.value)
+                yield Claim(flag.token, judge, script.wording(flag.token.line).denies)
+
+
+RULE = Rule(
+    "pytest-option",
+    "pytest is given an option that nothing defines",
+    """Options come from pytest 9, from well-known plugins and from the repository's
+    `pytest_addoption` hooks. If the project depends on another plugin, only a near miss is an error.""",
+    Example(
+        bad="Run `pytest --run-slow`.\n",
+        good="Run `pytest --slow`.\n",
+        files={"conftest.py": 'def pytest_addoption(parser):\n    parser.addoption("--slow", action="store_true")\n'},
+    ),
+    _claims,
+)

@@ -1,0 +1,42 @@
+"""Keyword arguments in calls to the repository's functions and classes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
+from doctruth.documents.document import Document
+from doctruth.documents.python_uses import Use, python_uses
+from doctruth.documents.wording import is_made_up
+from doctruth.facts.python import python_keyword
+from doctruth.rules.python_name import is_ours
+
+
+def _judge(context: Context, use: Use, keyword: str) -> Verdict | None:
+    if not is_ours(use, context):
+        return None
+    fact = context.target.ask(python_keyword, use.scope, use.name, keyword)
+    if fact.state in ("exists", "foreign"):
+        return VERIFIED if fact.state == "exists" else None
+    if fact.state == "unknown" or is_made_up(keyword):
+        return unverifiable(f"{use.token.text} may not take `{keyword}`", fact.evidence)
+    return refuted(f"{use.token.text} does not take `{keyword}`", fact.evidence, fact.nearest)
+
+
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for use in python_uses(document):
+        for keyword in use.keywords:
+            yield Claim(keyword, partial(_judge, context, use, keyword.text), use.wording.denies)
+
+
+RULE = Rule(
+    "python-keyword",
+    "a call passes a keyword argument that the callee does not take",
+    """A class takes what its `__init__` or its dataclass fields take, inherited ones included. With
+    `**kwargs` or an unknown decorator, only a near miss that no code uses is an error.""",
+    Example(
+        bad="```python\nfrom app import load\n\nload(file='a.bin')\n```\n",
+        good="```python\nfrom app import load\n\nload(path='a.bin')\n```\n",
+        files={"app/__init__.py": "def load(path): ...\n"},
+    ),
+    _claims,
+)

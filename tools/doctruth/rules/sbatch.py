@@ -1,0 +1,94 @@
+"""`#SBATCH` lines, read as sbatch reads them."""
+
+import re
+from collections.abc import Iterator
+
+from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, settled, warned
+from doctruth.documents.document import Document
+from doctruth.documents.snippet import Snippet
+from doctruth.shell.options import SBATCH
+from doctruth.shell.placeholders import fill_placeholders
+from doctruth.shell.scripts import scripts
+from doctruth.similar import closest, edits, misspelling_of
+
+_DIRECTIVE = re.compile(r"(\s*)(#[ \t!]?([A-Za-z]{5,7}))[ \t]+(?=-)")
+_IGNORED = "sbatch ignores this line"
+
+
+def _option(name: str) -> Verdict:
+    spellings = [known for known in SBATCH if known.startswith(name)]
+    if name in SBATCH or (name.startswith("--") and len(spellings) == 1):
+        return VERIFIED
+    if name.startswith("--") and spellings:
+        return refuted(f"`{name}` is ambiguous", f"it abbreviates {', '.join(spellings[:4])}", misspelling_of(name, spellings))
+    if near := misspelling_of(name, SBATCH) or next((k for k in SBATCH if len(k) > 5 and edits(name, k, 1) <= 1), None):
+        return refuted(f"sbatch has no option `{name}`", f"its option is {near}", near)
+    evidence = "Slurm 22.05 to 26.11 and pyxis lack it; only a site's own plugin could add it"
+    return warned(f"sbatch has no option `{name}`", evidence, closest(name, SBATCH))
+
+
+def _arguments(line: Snippet, start: int, expands: bool) -> Iterator[tuple[Snippet, Verdict]]:
+    text = re.sub(r"\s#.*", "", line.text[start:])
+    takes_value = False
+    for word in re.finditer(r"""(?:"[^"]*"|'[^']*'|\S)+""", fill_placeholders(text)):
+        name = word[0].partition("=")[0] if word[0].startswith("--") else word[0][:2]
+        if name.startswith("-") and not takes_value and not re.search(r"[$<{]|__", name):
+            yield line.cut(start + word.start(), start + word.start() + len(name)), _option(name)
+        takes_value = bool(SBATCH.get(word[0]))
+    # Braces may be a template's own field, as in `${{ x }}`; `--wrap` goes to a shell.
+    variables = re.finditer(r"(?<!\\)\$(\{\w[^}]*\}|\w+|\(.*?\))", fill_placeholders(text))
+    for variable in variables if not expands and "--wrap" not in text else ():
+        near = {"SLURM_JOB_ID": "%j", "SLURM_JOBID": "%j", "SLURM_JOB_NAME": "%x", "USER": "%u"}.get(variable[1].strip("{}"))
+        verdict = refuted(f"sbatch does not expand `{variable[0]}`", "it reads #SBATCH lines itself, with no shell", near)
+        yield line.cut(start + variable.start(), start + variable.end()), verdict
+
+
+def _directives(source: Snippet) -> Iterator[tuple[Snippet, Verdict]]:
+    first_command: int | None = None
+    is_whole = expands = False
+    margin, terminator = "", None
+    for line in source.lines():
+        match = _DIRECTIVE.match(line.text)
+        if match and edits(match[3].upper(), "SBATCH", 1) <= 1:
+            token = line.cut(*match.span(2))
+            if match[2] == "# SBATCH":
+                yield token, warned(_IGNORED, "it reads only `#SBATCH`; write `##SBATCH` to disable a line", "#SBATCH")
+            elif match[2] != "#SBATCH":
+                yield token, refuted(_IGNORED, "it reads only `#SBATCH`, spelt exactly so", "#SBATCH")
+            elif match[1] and not (margin and set(match[1]) == {"\t"}):
+                yield token, refuted(_IGNORED, "it is indented, and a directive must start its line")
+            elif first_command is not None:
+                # Without a shebang or an earlier directive, the fence may hold separate excerpts.
+                yield token, (refuted if is_whole else warned)(_IGNORED, f"it stops reading at the first command, on line {first_command}")
+            else:
+                is_whole = True
+                yield from _arguments(line, match.end(), expands)
+        elif heredoc := re.search(r"(?<!<)<<(-?)\s*(['\"\\]?)(\w+)", line.text):
+            first_command, margin, expands, terminator = None, heredoc[1], not heredoc[2], heredoc[3]
+        elif line.text.lstrip().startswith("#!"):
+            first_command, is_whole = None, True
+        elif line.text.strip() == terminator:
+            first_command, margin, expands, terminator = line.line, "", False, None
+        elif not re.match(r"\s*(#|$|\.\.\.|…|\{[{%]|<[\w -]+>\s*$)", line.text):
+            first_command = first_command or line.line
+
+
+def _claims(document: Document, _context: Context) -> Iterator[Claim]:
+    for script in scripts(document):
+        if re.search(r"(?im)^\s*#.?[sbatch]{5}", script.source.text):
+            for token, verdict in _directives(script.source):
+                yield settled(token, verdict, hedged=script.wording(token.line).is_elsewhen)
+
+
+RULE = Rule(
+    "sbatch",
+    "an `#SBATCH` line is wrong, or is silently ignored",
+    """sbatch ignores a directive that is indented, misspelt or below the first command, and keeps
+    `$VAR` as text. A misspelt option is an error. An option that resembles no known one is a
+    warning, as a site's plugin may add it.""",
+    Example(
+        bad="```bash\n#!/bin/bash\nset -eu\n#SBATCH --nodes=2\n```\n",
+        good="```bash\n#!/bin/bash\n#SBATCH --nodes=2\nset -eu\n```\n",
+    ),
+    _claims,
+)

@@ -1,0 +1,127 @@
+"""Settings, from doctruth.toml or `[tool.doctruth]` in pyproject.toml."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from doctruth import formats
+from doctruth.errors import BrokenFileError, UsageError
+from doctruth.similar import closest
+
+DEFAULT_TARGET = "default"
+
+
+@dataclass(frozen=True)
+class TargetSettings:
+    """Docs that describe another repository. With `strict`, none may be left unverifiable."""
+
+    name: str
+    docs: tuple[str, ...]
+    path: str | None = None
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    file: str = ""
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    forbidden: tuple[re.Pattern[str], ...] = ()
+    external_skills: tuple[str, ...] = ()
+    ignore: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    targets: tuple[TargetSettings, ...] = ()
+    broken: BrokenFileError | None = None
+
+
+class _Table:
+    """A TOML table whose reader refuses unknown keys and wrong types."""
+
+    def __init__(self, file: str, label: str, data: Any, keys: Collection[str] | None) -> None:
+        self.file, self.label = file, label
+        if not isinstance(data, dict):
+            raise self.fault("", "must be a table")
+        self.data: dict[str, Any] = data
+        for key in data if keys is not None else ():
+            if keys is not None and key not in keys:
+                near = closest(key, keys)
+                hint = f"Did you mean `{near}`?" if near else f"Use one of: {', '.join(keys)}."
+                raise UsageError(f"{file}: `{label}{key}` is not a setting. {hint}")
+
+    def fault(self, key: str, problem: str) -> UsageError:
+        return UsageError(f"{self.file}: `{(self.label + key).rstrip('.')}` {problem}.")
+
+    def strings(self, key: str) -> tuple[str, ...]:
+        value = self.data.get(key, [])
+        if not isinstance(value, list) or not all(isinstance(v, str) and v for v in value):
+            raise self.fault(key, 'must be a list of non-empty strings, such as ["a", "b"]')
+        return tuple(value)
+
+    def table(self, key: str, keys: Collection[str] | None = None) -> "_Table":
+        return _Table(self.file, f"{self.label}{key}.", self.data.get(key, {}), keys)
+
+
+def _target(targets: _Table, name: str) -> TargetSettings:
+    table = targets.table(name, ("docs", "path", "strict"))
+    path, strict = table.data.get("path"), table.data.get("strict", False)
+    if not table.strings("docs"):
+        raise table.fault("docs", 'must list the docs that describe it, such as ["skills"]')
+    if not isinstance(path, str | None):
+        raise table.fault("path", "must be a folder's path, in quotes")
+    if not isinstance(strict, bool):
+        raise table.fault("strict", "must be true or false")
+    return TargetSettings(name, table.strings("docs"), path, strict)
+
+
+def _forbidden(table: _Table) -> tuple[re.Pattern[str], ...]:
+    patterns = [re.compile(re.escape(text), re.I) for text in table.strings("forbidden")]
+    for text in table.strings("forbidden-patterns"):
+        try:
+            patterns.append(re.compile(text))
+        except re.error as error:
+            raise table.fault("forbidden-patterns", f"holds `{text}`, which is not a regular expression: {error}") from None
+    return tuple(patterns)
+
+
+def _settings(file: str, label: str, data: Any, rule_names: Collection[str]) -> Settings:
+    keys = ("include", "exclude", "forbidden", "forbidden-patterns", "external-skills", "ignore", "targets")
+    table = _Table(file, label, data, keys)
+    ignore, targets = table.table("ignore"), table.table("targets")
+    for pattern in ignore.data:
+        for name in ignore.strings(pattern):
+            if name != "*" and name not in rule_names:
+                raise ignore.fault(pattern, f"names `{name}`, which is not a rule; `doctruth explain` lists them")
+    return Settings(
+        file=file,
+        include=table.strings("include"),
+        exclude=table.strings("exclude"),
+        forbidden=_forbidden(table),
+        external_skills=table.strings("external-skills"),
+        ignore={pattern: ignore.strings(pattern) for pattern in ignore.data},
+        targets=tuple(_target(targets, name) for name in targets.data),
+    )
+
+
+def _text(path: Path) -> str:
+    try:
+        return formats.decode(path.read_bytes()) if path.is_file() else ""
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def holds_settings(folder: Path) -> bool:
+    return (folder / "doctruth.toml").is_file() or "[tool.doctruth" in _text(folder / "pyproject.toml")
+
+
+def read_settings(root: Path, rule_names: Collection[str]) -> Settings:
+    file = "doctruth.toml" if (root / "doctruth.toml").is_file() else "pyproject.toml"
+    try:
+        data = formats.parse_toml(file, _text(root / file))
+    except BrokenFileError as error:
+        if holds_settings(root):
+            raise UsageError(f"{error}. Mend it: it holds doctruth's settings.") from None
+        return Settings(broken=error)
+    if file == "doctruth.toml" and "tool" not in data:
+        return _settings(file, "", data, rule_names)
+    return _settings(file, "tool.doctruth.", formats.table(data, "tool").get("doctruth", {}), rule_names)

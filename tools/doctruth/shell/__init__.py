@@ -1,0 +1,1 @@
+"""Reading shell text into commands, and commands into the programs that they start."""

@@ -1,0 +1,198 @@
+"""Shell text as a list of simple commands, each with its words and working folder."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from doctruth.documents.snippet import Snippet
+from doctruth.shell.placeholders import fill_placeholders
+
+REPOSITORY_ROOT = "$REPO_ROOT"
+UNKNOWN_FOLDER = "$?"
+_SCOPES = {"subshell", "command_substitution", "process_substitution", "function_definition"}
+_EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
+
+
+@dataclass(frozen=True)
+class Word:
+    """`value` has lost its quotes. Variables that the script does not set stay as written."""
+
+    value: str
+    token: Snippet
+
+    def part(self, text: str) -> "Word":
+        return Word(text, self.token.find(text))
+
+
+@dataclass
+class Command:
+    """`folder` is where `cd` has led, relative to where the script started."""
+
+    words: list[Word]
+    folder: str
+    outputs: list[Word] = field(default_factory=list)
+    heredoc: Snippet | None = None
+
+
+@cache
+def _parser() -> Parser:
+    return Parser(Language(tree_sitter_bash.language()))
+
+
+def syntax_tree(text: str) -> Node:
+    """A tree whose byte offsets are also offsets into `text`."""
+    # The grammar reads a line that starts with a backslash as part of the line above.
+    masked = re.sub(r"(?<!\\)\n\\(?=\S)", "\n_", fill_placeholders(text))
+    return _parser().parse(re.sub(r"[^\x01-\x7f]", "_", masked).encode()).root_node
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    todo = [node]
+    while todo:
+        node = todo.pop()
+        yield node
+        todo += reversed(node.children)
+
+
+def change_folder(folder: str, destination: str) -> str:
+    if destination.startswith(("/", "~", "$", "<", "{")):
+        return destination
+    if folder and not destination.startswith(".."):
+        destination = destination.removeprefix("./")
+    path = posixpath.normpath(posixpath.join(folder, destination))
+    climbed_out_of_blank = folder.startswith(("$", "<", "{", "~")) and path[0] != folder[0]
+    return UNKNOWN_FOLDER if climbed_out_of_blank else "" if path == "." else path
+
+
+class _Reader:
+    def __init__(self, source: Snippet, folder: str) -> None:
+        self.source = source
+        self.folder = folder
+        self.previous: list[str] = []
+        self.variables: dict[str, list[Word]] = {}
+        self.commands: list[Command] = []
+
+    def _text(self, node: Node) -> str:
+        return self.source.text[node.start_byte : node.end_byte]
+
+    def _value(self, node: Node) -> str:
+        text = self._text(node)
+        if node.type == "raw_string":
+            return text[1:-1]
+        if node.type == "ansi_c_string":
+            return text[2:-1]
+        if node.type in _EXPANSIONS:
+            known = self.variables.get(text.strip("${}"), [])
+            if len(known) == 1:
+                return known[0].value
+            return REPOSITORY_ROOT if "rev-parse --show-toplevel" in text else text
+        if node.type == "string":
+            value, start = "", node.start_byte + 1
+            for child in [*(c for c in node.children if c.type in _EXPANSIONS), None]:
+                # An expansion's node can take in the spaces before it.
+                blank = len(self._text(child)) - len(self._text(child).lstrip()) if child else 0
+                end = child.start_byte + blank if child else node.end_byte - 1
+                value += re.sub(r'\\([$`"\\])|\\\n', r"\1", self.source.text[start:end])
+                if child:
+                    value, start = value + self._value(child).lstrip(), child.end_byte
+            return value
+        if node.type in ("concatenation", "command_name") and node.children:
+            return "".join(map(self._value, node.children))
+        return re.sub(r"\\(.)|\\\n", r"\1", text)
+
+    def _words(self, nodes: list[Node]) -> list[Word]:
+        words: list[Word] = []
+        start = end = -1
+        for node in sorted(nodes, key=lambda n: n.start_byte):
+            whole = re.fullmatch(r'"\$\{(\w+)\[[@*]\]\}"|\$\{?(\w+)(?:\[[@*]\])?\}?', self._text(node))
+            if whole and len(known := self.variables.get(whole[1] or whole[2], [])) > 1:
+                words += known
+                continue
+            value = self._value(node)
+            if words and end >= 0 and not self.source.text[end : node.start_byte].replace("\\\n", ""):
+                value = words.pop().value + value
+            else:
+                start = node.start_byte
+            end = node.end_byte
+            words.append(Word(value, self.source.cut(start, end)))
+        return words
+
+    def _assign(self, node: Node) -> None:
+        name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+        if name is None:
+            return
+        words: list[Word] = []
+        if value is not None and value.type == "array":
+            words = self._words([c for c in value.named_children if c.type != "comment"])
+        elif value is not None:
+            words = self._words([value])
+            if value.type in ("string", "raw_string") and re.match(r"[\s\\]*--\w.*\s", words[0].value + " ", re.S):
+                inner = words[0].token.cut(1, -1)
+                words = [Word(m[0], inner.cut(*m.span())) for m in re.finditer(r"[^\s\\]+", inner.text)]
+        earlier = self.variables.get(self._text(name), []) if "+=" in map(self._text, node.children) else []
+        # `ROOT=/path/to/it` says less about a folder than the variable's name does.
+        is_outside = len(words) == 1 and re.match(r"[/~<{]|\$(?!REPO_ROOT)", words[0].value)
+        self.variables[self._text(name)] = [] if is_outside else earlier + words
+
+    def _command(self, node: Node, redirects: list[Node]) -> None:
+        nodes = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+        command = Command([], self.folder)
+        todo = [*node.children_by_field_name("redirect"), *redirects]
+        while todo:
+            redirect = todo.pop()
+            todo += redirect.children_by_field_name("redirect")
+            # The grammar gives a redirection the words after it too; they are arguments.
+            destinations = redirect.children_by_field_name("destination")
+            own = 1
+            while own < len(destinations) and destinations[own].start_byte == destinations[own - 1].end_byte:
+                own += 1
+            nodes += destinations[own:] + redirect.children_by_field_name("argument")
+            if any(">" in child.type for child in redirect.children):
+                command.outputs += self._words(destinations[:own])
+            for body in (c for c in redirect.children if c.type == "heredoc_body"):
+                start = self.source.text.rfind("\n", 0, body.start_byte) + 1
+                command.heredoc = self.source.cut(start, body.end_byte)
+        command.words = self._words(nodes)
+        if command.words:
+            self.commands.append(command)
+            self._follow_cd([word.value for word in command.words])
+
+    def _follow_cd(self, values: list[str]) -> None:
+        operands = [value for value in values[1:] if value not in ("--", "-P", "-L")]
+        if values[0] == "popd" or (values[0] == "cd" and operands == ["-"]):
+            self.folder = self.previous.pop() if self.previous else UNKNOWN_FOLDER
+        elif values[0] in ("cd", "pushd"):
+            self.previous.append(self.folder)
+            self.folder = change_folder(self.folder, operands[0] if operands else "~")
+
+    def visit(self, node: Node, redirects: list[Node]) -> None:
+        folder = self.folder
+        if node.type == "command":
+            self._command(node, redirects)
+        elif node.type == "variable_assignment" and not (node.parent and node.parent.type == "command"):
+            self._assign(node)
+        elif node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
+            self.variables.pop(self._text(variable), None)
+        last = node.named_children[-1] if node.named_children else None
+        for child in node.named_children:
+            if node.type == "redirected_statement" and child == node.child_by_field_name("body"):
+                self.visit(child, node.children_by_field_name("redirect") + redirects)
+            else:
+                inherits = child == last and node.type in ("list", "pipeline", "negated_command")
+                self.visit(child, redirects if inherits else [])
+        if node.type in _SCOPES:
+            self.folder = folder
+
+
+def read_commands(source: Snippet, folder: str = "") -> list[Command]:
+    reader = _Reader(source, folder)
+    try:
+        reader.visit(syntax_tree(source.text), [])
+    except RecursionError:
+        return []
+    return reader.commands

@@ -1,0 +1,184 @@
+"""Seeing through launchers: `uv run python -m torch.distributed.run x.py` starts four things."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from doctruth.documents.snippet import Snippet
+from doctruth.shell import options
+from doctruth.shell.commands import Command, Word, change_folder, read_commands
+
+_PYTHON = re.compile(r"python[\d.]*|pypy3?|\$\{?PY(THON)?\w*\}?")
+_SHELLS = ("bash", "sh", "zsh", "dash")
+_INTERPRETERS = ("source", ".", "node", "ruby", "perl", "tsx", "ts-node")
+_MODULES = {"torch.distributed.run": "torchrun", "torch.distributed.launch": "torchrun",
+            "pytest": "pytest", "py.test": "pytest", "pip": "pip", "pip3": "pip", "coverage": "coverage"}  # fmt: skip
+_SCRIPT = re.compile(r"[^\s=]+\.(py|sh|bash|slurm|sbatch|sub)")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One thing that a command starts. For a launcher, `args` are only its own options.
+
+    `name` is a program's name, a script's path or a module's dotted name. Inline Python is `code`.
+    """
+
+    kind: Literal["program", "script", "module", "code"]
+    name: str
+    token: Snippet
+    args: Sequence[Word]
+    folder: str
+
+
+def split_options(args: Sequence[Word], table: Mapping[str, bool]) -> tuple[list[tuple[Word, Word | None]], list[Word]]:
+    """Options with their values, and operands, for a program that takes them in any order."""
+    found: list[tuple[Word, Word | None]] = []
+    operands: list[Word] = []
+    rest = list(args)
+    while rest:
+        word = rest.pop(0)
+        name, equals, value = word.value.partition("=")
+        if word.value == "--":
+            return found, operands + rest
+        if not re.match(r"--?[A-Za-z]", name):
+            operands.append(word)
+        elif name.startswith("--"):
+            given = rest.pop(0) if not equals and table.get(name) and rest else None
+            attached = Word(value, word.token.find(value, len(name))) if equals else None
+            found.append((word.part(name), attached or given))
+        else:
+            for index, letter in enumerate(word.value[1:], 2):
+                flag, tail = Word(f"-{letter}", word.token), word.value[index:]
+                if table.get(flag.value) or flag.value not in table:
+                    takes_next = table.get(flag.value) and not tail and rest
+                    found.append((flag, rest.pop(0) if takes_next else word.part(tail) if tail else None))
+                    break
+                found.append((flag, None))
+    return found, operands
+
+
+def _starts_a_command(value: str) -> bool:
+    name = posixpath.basename(value)
+    known = (*_SHELLS, *_MODULES, *options.WRAPPERS, "torchrun", "uv", "make")
+    return bool(_PYTHON.fullmatch(name) or _SCRIPT.fullmatch(value) or name in known)
+
+
+def _leading_options(args: Sequence[Word], table: Mapping[str, bool]) -> int:
+    """How many words are a launcher's own, before the command that it runs."""
+    index = 0
+    while index < len(args):
+        value = args[index].value
+        if value == "--":
+            return index + 1
+        if value.startswith("-"):
+            following = args[index + 1].value if index + 1 < len(args) else "-"
+            guess = value.startswith("--") and not following.startswith("-") and not _starts_a_command(following)
+            index += 2 if "=" not in value and table.get(value, guess) else 1
+        elif re.fullmatch(r"\w+=.*|\.\.\.|…|\$\{?\w*(ARGS|OPTS|OPTIONS|FLAGS)\w*(\[@\])?\}?", value, re.S | re.I):
+            index += 1
+        else:
+            break
+    return min(index, len(args))
+
+
+def _unquoted(word: Word) -> Snippet:
+    """The text inside a quoted word, with its characters left where they stand."""
+    quote = word.token.text[0]
+    if quote not in "'\"" or not word.token.text.endswith(quote):
+        return word.token.rewritten(word.value)
+    inner = word.token.cut(1, -1)
+    if quote == "'":
+        return inner
+    text = re.sub(r'\\"(.*?)\\"', r' "\1" ', inner.text, flags=re.S)
+    return inner.rewritten(text.replace("\\$", "$_").replace("\\\\\n", " \\\n"))
+
+
+def _run(kind: Literal["script", "module"], words: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+    if words and kind == "module" and words[0].value in _MODULES:
+        yield from _launches(words, command, folder)
+    elif words:
+        yield Launch(kind, words[0].value, words[0].token, words[1:], folder)
+
+
+def _python(args: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+    for index, word in enumerate(args):
+        if re.fullmatch(r"-[uBEIOPSs]*m", word.value):
+            yield from _run("module", args[index + 1 :], command, folder)
+        elif word.value == "-c" and args[index + 1 :]:
+            yield Launch("code", "python", _unquoted(args[index + 1]), (), folder)
+        elif word.value == "-":
+            break
+        elif word.value.startswith("-") or (index and options.PYTHON.get(args[index - 1].value)):
+            continue
+        else:
+            yield from _run("script", args[index:], command, folder)
+        return
+    if command.heredoc:
+        yield Launch("code", "python", command.heredoc, (), folder)
+
+
+def _shell(args: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+    own = _leading_options(args, options.SHELL)
+    letters = "".join(word.value for word in args[:own] if re.fullmatch(r"-\w+", word.value))
+    if "c" in letters and args[own:]:
+        for inner in read_commands(_unquoted(args[own]), folder):
+            yield from launches(inner)
+    elif not {"n", "s"} & set(letters):
+        yield from _run("script", args[own:], command, folder)
+
+
+def _wrapped(name: str, head: Word, args: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+    table, operands = options.WRAPPERS[name]
+    own = _leading_options(args, table) + operands
+    yield Launch("program", name, head.token, args[:own], folder)
+    given = {flag.value: value for flag, value in split_options(args[:own], table)[0]}
+    if moved := given.get("--directory") or given.get("--chdir") or given.get("--container-workdir"):
+        folder = change_folder(folder, moved.value)
+    if name == "uv run" and ("-m" in given or "--module" in given):
+        yield from _run("module", args[own:], command, folder)
+    elif name == "uv run" and args[own:] and args[own].value.endswith(".py"):
+        yield from _run("script", args[own:], command, folder)
+    else:
+        yield from _launches(args[own:], command, folder)
+
+
+def _launches(words: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+    if not words:
+        return
+    head, args = words[0], words[1:]
+    installed = re.search(r"^/(usr|bin|opt)/|(venv|env|conda)[^/]*/bin/|node_modules/\.bin/", head.value, re.I)
+    base = posixpath.basename(head.value)
+    name = base if (installed and not _SCRIPT.fullmatch(base)) or _PYTHON.fullmatch(base) else head.value
+    name = _MODULES.get(name, name)
+    skip = _leading_options(args, options.UV) if name == "uv" else 0
+    pair = f"{name} {args[skip].value}" if args[skip:] else name
+    if pair in options.WRAPPERS:
+        yield from _wrapped(pair, head, [*args[:skip], *args[skip + 1 :]], command, folder)
+    elif name in options.WRAPPERS:
+        yield from _wrapped(name, head, args, command, folder)
+    elif _PYTHON.fullmatch(name):
+        yield from _python(args, command, folder)
+    elif name in _SHELLS:
+        yield from _shell(args, command, folder)
+    elif name in ("torchrun", "sbatch") or pair in ("coverage run", "accelerate launch"):
+        args = args[name in ("coverage", "accelerate") :]
+        own = _leading_options(args, options.SBATCH if name == "sbatch" else options.TORCHRUN)
+        yield Launch("program", name, head.token, args[:own], folder)
+        given = {word.value.replace("_", "-") for word in args[:own]}
+        if "--no-python" in given:
+            yield from _launches(args[own:], command, folder)
+        else:
+            is_module = name != "sbatch" and given & {"-m", "--module"}
+            yield from _run("module" if is_module else "script", args[own:], command, folder)
+    elif name in _INTERPRETERS and args and not args[0].value.startswith("-"):
+        yield from _run("script", args, command, folder)
+    elif "/" in name or _SCRIPT.fullmatch(name):
+        yield from _run("script", words, command, folder)
+    else:
+        yield Launch("program", name, head.token, args, folder)
+
+
+def launches(command: Command) -> Iterator[Launch]:
+    return _launches(command.words, command, command.folder)

@@ -1,0 +1,63 @@
+"""Comments that silence findings: `doctruth: ignore`, with rules and a reason if wanted."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from doctruth.documents.document import Document
+from doctruth.documents.snippet import Snippet
+
+_DIRECTIVE = r"doctruth:\s*ignore\b(?!-)[ \t]*\[?(?P<rules>[\w, \t-]*?)\]?[ \t]*(?:--\s.*?)?"
+_IN_HTML = re.compile(rf"<!--\s*{_DIRECTIVE}\s*-->", re.S | re.I)
+_IN_CODE = re.compile(rf"(?<!\S)(?:#|//)\s*{_DIRECTIVE}$", re.I)
+
+
+@dataclass
+class Silencer:
+    """It covers lines `first` to `last`. With no `rules` it covers every rule."""
+
+    token: Snippet
+    rules: tuple[str, ...]
+    first: int
+    last: int
+    used: bool = False
+
+    def covers(self, rule: str, line: int) -> bool:
+        return self.first <= line <= self.last and (not self.rules or rule in self.rules)
+
+
+def _rules(match: re.Match[str]) -> tuple[str, ...]:
+    return tuple(match["rules"].lower().replace(",", " ").split())
+
+
+def _in_markdown(document: Document) -> Iterator[Silencer]:
+    lines = document.text.split("\n")
+    for comment in document.comments:
+        if match := _IN_HTML.fullmatch(comment.text):
+            first, last = comment.line, comment.line + comment.text.count("\n")
+            if not "\n".join(lines[first - 1 : last]).replace(comment.text, "").strip(" \t>"):
+                following = (block for block in document.blocks if block[0] > last)
+                first, last = next(following, (first, last))
+            yield Silencer(comment, _rules(match), first, last)
+
+
+def _in_code(source: Snippet) -> Iterator[Silencer]:
+    lines = source.lines() if "doctruth" in source.text.lower() else []
+    for index, line in enumerate(lines):
+        if match := _IN_CODE.search(line.text.rstrip()):
+            # A command that is continued with `\` has room for a comment only above or at its end.
+            first = last = min(index + (not line.text[: match.start()].strip()), len(lines) - 1)
+            while first > 0 and lines[first - 1].text.endswith("\\"):
+                first -= 1
+            while last + 1 < len(lines) and lines[last].text.endswith("\\"):
+                last += 1
+            yield Silencer(line.cut(*match.span()), _rules(match), lines[first].line, lines[last].line)
+
+
+def find_silencers(document: Document) -> list[Silencer]:
+    sources = [f.source for f in document.fences if f.language not in ("markdown", "md")]
+    if document.kind in ("asset", "claims"):
+        sources.append(document.source)
+    elif front := document.frontmatter:
+        sources.append(Snippet("\n".join(document.text.split("\n")[: front.last_line])))
+    return [*_in_markdown(document), *(s for source in sources for s in _in_code(source))]

@@ -1,0 +1,90 @@
+"""Finding the name that a writer meant.
+
+`misspelling_of` is strict enough to be evidence of a fault. `closest` only makes suggestions.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a snake, kebab or camel-case name."""
+    return [w.lower() for w in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z\d]+", name)]
+
+
+def squash(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.lower())
+
+
+def edits(a: str, b: str, limit: int) -> int:
+    """Insertions, deletions, changes and swaps between two strings; `limit + 1` if more."""
+    if abs(len(a) - len(b)) > limit:
+        return limit + 1
+    same = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
+    if same is None:
+        return abs(len(a) - len(b))
+    if limit == 0:
+        return 1
+    a, b = a[same:], b[same:]
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
+    if a[1:2] == b[0] and b[1:2] == a[0]:
+        rests.append((a[2:], b[2:]))
+    return 1 + min(edits(x, y, limit - 1) for x, y in rests)
+
+
+def _slip(name: str, other: str) -> int | None:
+    a, b = squash(name), squash(other)
+    if a == b:
+        return 0
+    if abs(len(a) - len(b)) > 2 or min(len(a), len(b)) < 4:
+        return None
+    distance = edits(a, b, 2)
+    if distance > 2 or re.findall(r"\d+", a) != re.findall(r"\d+", b):
+        return None
+    # Judge by the words that differ: `run_sft_job` and `run_sfx_job` are two names, not a slip.
+    mine = "".join(w for w in words(name) if w not in words(other))
+    theirs = "".join(w for w in words(other) if w not in words(name))
+    if not mine or not theirs:
+        return None
+    length = max(len(mine), len(theirs))
+    swapped = sorted(mine) == sorted(theirs)
+    if distance == 1 and (length >= 5 or (length >= 4 and len(mine) != len(theirs)) or swapped):
+        return 1
+    negated = a.replace("un", "", 1) == b or b.replace("un", "", 1) == a
+    return 2 if length >= 9 and mine[:2] == theirs[:2] and not negated else None
+
+
+def misspelling_of(name: str, known: Iterable[str]) -> str | None:
+    """The known name that differs from `name` only by case, separators or a slip of the keys."""
+    slips = ((_slip(name, other), other) for other in known if other != name)
+    best = min(((d, other) for d, other in slips if d is not None), default=None)
+    return best[1] if best else None
+
+
+def _same_stem(a: str, b: str) -> bool:
+    return a == b or (min(len(a), len(b)) >= 3 and (a.startswith(b) or b.startswith(a)))
+
+
+def variant_of(name: str, known: Iterable[str]) -> str | None:
+    """A misspelt name, or one of several words that differs by one word or by word endings."""
+    names = sorted(known)
+    if found := misspelling_of(name, names):
+        return found
+    mine = words(name)
+    for other in names:
+        theirs = words(other)
+        short, long = sorted((mine, theirs), key=len)
+        if other == name or len(short) < 2 or len(long) - len(short) > 1:
+            continue
+        cuts = [long[:i] + long[i + 1 :] for i in range(len(long))] if len(long) > len(short) else []
+        if any(all(map(_same_stem, short, cut)) for cut in cuts or [long]):
+            return other
+    return None
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    names = sorted(set(known) - {name})
+    if found := misspelling_of(name, names):
+        return found
+    return next(iter(difflib.get_close_matches(name, names, 1, 0.7)), None) or variant_of(name, names)

@@ -1,0 +1,79 @@
+"""doctruth.lock: each target's commit, and its answer to every question that the docs raised."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from doctruth import formats
+from doctruth.errors import BrokenFileError, UsageError
+from doctruth.targets.target import Fact, LockedTarget, Target
+
+LOCK_FILE = "doctruth.lock"
+VERSION = 1
+_REWRITE = "Restore it from git, or write it again with `doctruth lock --target DIR`."
+
+
+def _fact(entry: Any) -> Fact:
+    fact = Fact(**(entry | {"items": tuple(entry.get("items", ()))}))
+    texts = (fact.state, fact.evidence, fact.nearest or "", *fact.items)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError
+    return fact
+
+
+def _entry(fact: Fact) -> dict[str, Any]:
+    return {name: value for name, value in vars(fact).items() if value}
+
+
+def read_lock(root: Path) -> dict[str, LockedTarget]:
+    """The locked targets by name; none if there is no lock."""
+    path = root / LOCK_FILE
+    if not path.exists():
+        return {}
+    try:
+        data = formats.parse_json(LOCK_FILE, formats.decode(path.read_bytes()))
+        if data["version"] > VERSION:
+            raise UsageError(
+                f"{LOCK_FILE} has format version {data['version']}, and this doctruth reads "
+                f"version {VERSION}. Upgrade doctruth."
+            )
+        return {
+            name: LockedTarget(name, body["commit"], {k: _fact(v) for k, v in body["answers"].items()})
+            for name, body in data["targets"].items()
+        }
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}. {_REWRITE}") from None
+    except BrokenFileError as error:
+        raise UsageError(f"{error}. {_REWRITE}") from None
+    except (KeyError, TypeError, AttributeError):
+        raise UsageError(f"{LOCK_FILE} does not have the shape of a lock. {_REWRITE}") from None
+
+
+def _render(targets: Iterable[Target]) -> str:
+    """JSON with one answer to a line, so that a diff shows just the facts that changed."""
+    bodies = []
+    for target in sorted(targets, key=lambda t: t.name):
+        answers = ",\n".join(
+            f"    {json.dumps(key)}: {json.dumps(_entry(fact))}"
+            for key, fact in sorted(target.answers.items())
+        )
+        head = f'{json.dumps(target.name)}: {{"commit": {json.dumps(target.commit)}'
+        bodies.append(f'  {head}, "answers": {{\n{answers}\n  }}}}')
+    return f'{{"version": {VERSION}, "targets": {{\n' + ",\n".join(bodies) + "\n}}\n"
+
+
+def write_lock(root: Path, targets: Iterable[Target]) -> None:
+    """Replace the lock in one step: a reader sees the old one or the new one."""
+    draft = root / f".{LOCK_FILE}.{os.getpid()}"
+    try:
+        draft.write_bytes(_render(targets).encode())
+        draft.replace(root / LOCK_FILE)
+    except OSError as error:
+        raise UsageError(
+            f"{root / LOCK_FILE} cannot be written: {error.strerror}. It is unchanged; "
+            "make the folder writable and run the command again."
+        ) from None
+    finally:
+        draft.unlink(missing_ok=True)

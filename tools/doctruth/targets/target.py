@@ -1,0 +1,67 @@
+"""The one way in which rules learn about a repository: they ask, and get a fact."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec
+
+from doctruth.errors import BrokenFileError
+from doctruth.targets.tree import Tree
+
+P = ParamSpec("P")
+
+
+@dataclass(frozen=True)
+class Fact:
+    """An answer. Each question lists its states; any question may answer `unknown`."""
+
+    state: str
+    evidence: str = ""
+    nearest: str | None = None
+    items: tuple[str, ...] = ()
+
+
+class NotLockedError(Exception):
+    """The lock holds no answer to a question."""
+
+
+class Target(ABC):
+    def __init__(self, name: str, commit: str | None, answers: Mapping[str, Fact]) -> None:
+        self.name = name
+        self.commit = commit
+        self.answers = dict(answers)
+
+    def ask(
+        self, question: Callable[Concatenate[Tree, P], Fact], *args: P.args, **kwargs: P.kwargs
+    ) -> Fact:
+        key = f"{question.__name__} {json.dumps([*args, *kwargs.items()], ensure_ascii=False)}"
+        if key not in self.answers:
+            self.answers[key] = self._answer(key, lambda tree: question(tree, *args, **kwargs))
+        return self.answers[key]
+
+    @abstractmethod
+    def _answer(self, key: str, compute: Callable[[Tree], Fact]) -> Fact: ...
+
+
+class LiveTarget(Target):
+    """Answers from a tree. `locked` serves only for git revisions that the clone lacks."""
+
+    def __init__(self, name: str, tree: Tree, locked: Mapping[str, Fact] | None = None) -> None:
+        super().__init__(name, tree.commit, {})
+        self.tree = tree
+        self._locked = locked or {}
+
+    def _answer(self, key: str, compute: Callable[[Tree], Fact]) -> Fact:
+        try:
+            fact = compute(self.tree)
+        except BrokenFileError as error:
+            return Fact("unknown", f"{error.path} cannot be read")
+        return self._locked.get(key, fact) if fact.state == "no-revision" else fact
+
+
+class LockedTarget(Target):
+    """Answers from doctruth.lock alone."""
+
+    def _answer(self, key: str, compute: Callable[[Tree], Fact]) -> Fact:
+        raise NotLockedError(key)

@@ -1,0 +1,158 @@
+"""A set of files, as the questions in `doctruth.facts` see it."""
+
+import posixpath
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from doctruth import formats
+from doctruth.errors import BrokenFileError
+from doctruth.globs import compile_glob
+from doctruth.targets.history import History
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_MOST_LINK_HOPS = 40
+
+
+def join(*parts: str) -> str:
+    """A normal path from the root, which itself is the empty string."""
+    path = posixpath.normpath(posixpath.join(*parts))
+    return "" if path == "." else path
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder and each one above it, nearest first, ending with the root."""
+    parts = folder.split("/") if folder else []
+    return ["/".join(parts[:n]) for n in range(len(parts), -1, -1)]
+
+
+class Tree(ABC):
+    """Paths are `/`-separated and relative to the root. No path leads out of the tree."""
+
+    def __init__(self, name: str, commit: str | None) -> None:
+        self.name = name
+        self.commit = commit
+        self.files: set[str] = set()
+        self.links: dict[str, str] = {}
+        self.submodules: set[str] = set()
+        self.history = History(None, ())
+        self.broken: dict[str, BrokenFileError] = {}
+        self.memo: dict[Hashable, Any] = {}
+
+    @abstractmethod
+    def _load(self, path: str) -> bytes:
+        """The content of a file whose path holds no link. Raises OSError."""
+
+    def _unlisted_kind(self, path: str) -> str | None:
+        return None
+
+    def at(self, revision: str) -> "Tree | None":
+        """The same repository at a git revision, where it has one."""
+        return None
+
+    @cached_property
+    def children(self) -> dict[str, set[str]]:
+        """The names in each folder."""
+        found: dict[str, set[str]] = defaultdict(set, {"": set()})
+        for path in (*self.files, *self.links, *self.submodules):
+            while path:
+                path, _, name = path.rpartition("/")
+                if name in found[path]:
+                    break
+                found[path].add(name)
+        return dict(found)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        """The sorted paths of the files and folders of each name."""
+        found = defaultdict(list)
+        for folder, names in sorted(self.children.items()):
+            for name in names:
+                found[name].append(f"{folder}/{name}" if folder else name)
+        return dict(found)
+
+    def _link_at(self, path: str) -> str | None:
+        return self.links.get(path)
+
+    def resolve(self, path: str) -> str | None:
+        """The path with its links followed, or None if it leads out of the tree."""
+        done: list[str] = []
+        todo = path.split("/")[::-1]
+        hops = 0
+        if path.startswith("/"):
+            return None
+        while todo:
+            part = todo.pop()
+            if part == "..":
+                if not done:
+                    return None
+                done.pop()
+            elif part not in ("", "."):
+                link = self._link_at("/".join([*done, part]))
+                if link is None:
+                    done.append(part)
+                elif link.startswith("/") or (hops := hops + 1) > _MOST_LINK_HOPS:
+                    return None
+                else:
+                    todo += link.split("/")[::-1]
+        return "/".join(done)
+
+    def kind(self, path: str) -> str | None:
+        """`file`, `folder`, or None for nothing."""
+        real = self.resolve(path)
+        if real is None:
+            return None
+        if real in self.files:
+            return "file"
+        if real in self.children or real in self.submodules:
+            return "folder"
+        return self._unlisted_kind(real)
+
+    def glob(self, pattern: str) -> list[str]:
+        return sorted(filter(compile_glob(pattern).fullmatch, self.files))
+
+    def read(self, path: str) -> bytes:
+        """Raises BrokenFileError."""
+        real = self.resolve(path)
+        if real is None:
+            raise BrokenFileError(path, "it is a link that leads out of the repository")
+        try:
+            return self._load(real)
+        except OSError as error:
+            raise BrokenFileError(path, f"cannot be read: {error.strerror}") from None
+
+    def text(self, path: str) -> str:
+        """A file's text. A missing or unreadable file is empty."""
+        try:
+            return formats.decode(self.read(path))
+        except BrokenFileError:
+            return ""
+
+    def data(self, path: str) -> Any:
+        """The value of a data file. Raises BrokenFileError, which is also kept for the report."""
+        key = ("data", path)
+        if key not in self.memo and path not in self.broken:
+            try:
+                self.memo[key] = formats.parse(path, formats.decode(self.read(path)))
+            except BrokenFileError as error:
+                self.broken[path] = error
+        if path in self.broken:
+            raise self.broken[path]
+        return self.memo[key]
+
+
+def per_tree(function: Callable[Concatenate[Tree, P], T]) -> Callable[Concatenate[Tree, P], T]:
+    """Remember a function's results for as long as the tree lives."""
+
+    @wraps(function)
+    def remembered(tree: Tree, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (function, args, tuple(kwargs.items()))
+        if key not in tree.memo:
+            tree.memo[key] = function(tree, *args, **kwargs)
+        result: T = tree.memo[key]
+        return result
+
+    return remembered
