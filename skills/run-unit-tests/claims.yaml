@@ -936,7 +936,7 @@ claims:
           - core_v0.16.1
       - file: tests/test_utils/python_scripts/download_unit_tests_dataset.py
         lacks:
-          - 'raise '
+          - raise SystemExit
           - sys.exit
         at:
           - core_v0.19.0

@@ -4,12 +4,13 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from doctruth.claims import VERIFIED, Claim, Context, Verdict, refuted, warned
+from doctruth.claims import VERIFIED, Claim, Context, Rule, Verdict, refuted, warned
 from doctruth.documents.document import Document
 from doctruth.documents.reading import read_document
 from doctruth.documents.snippet import Snippet
 from doctruth.errors import BrokenFileError
 from doctruth.globs import covers
+from doctruth.portable import portable_skills
 from doctruth.report import Finding, Report
 from doctruth.rules import RULES
 from doctruth.rules.stated_evidence import proved_spans
@@ -69,7 +70,9 @@ class _Checker:
             except BrokenFileError as error:
                 tree.broken[path] = error
 
-    def _judge(self, rule: str, claim: Claim, context: Context) -> tuple[str, Verdict | None]:
+    def _judge(
+        self, rule: Rule, claim: Claim, document: Document, context: Context
+    ) -> tuple[str, Verdict | None]:
         try:
             verdict = claim.judge()
         except NotLockedError:
@@ -78,25 +81,41 @@ class _Checker:
                 f"{LOCK_FILE} has no answer for this claim; refresh it with "
                 f"`{self.workspace.lock_command(name)}`, where DIR is a checkout of {name}"
             )
-            return "lock", refuted(message, f"the {rule} rule asked about text that is new or changed")
-        if verdict and claim.hedged:
+            return "lock", refuted(
+                message, f"the {rule.name} rule asked about text that is new or changed"
+            )
+        if verdict is None or verdict.status != "refuted":
+            return rule.name, verdict
+        if claim.hedged or (document.is_changelog and rule.name != "forbidden-string"):
             verdict = verdict.doubted("the wording allows for that")
-        return rule, verdict
+        elif rule.needs_project and document.skill_folder in context.once(portable_skills):
+            verdict = verdict.doubted("the skill is meant for other projects")
+        return rule.name, verdict
 
     def _judge_document(self, document: Document, context: Context) -> list[_Judged]:
         results: dict[tuple[str, str, int, int, str], _Judged] = {}
         for rule in RULES.values():
             for claim in rule.claims(document, context) if rule.claims else ():
-                name, verdict = self._judge(rule.name, claim, context)
+                name, verdict = self._judge(rule, claim, document, context)
                 path, token = document.path, claim.token
                 if verdict is not None:
-                    key = (name, path, token.line, token.column, "" if name == "lock" else verdict.message)
+                    key = (
+                        name,
+                        path,
+                        token.line,
+                        token.column,
+                        "" if name == "lock" else verdict.message,
+                    )
                     results[key] = _Judged(name, path, token, verdict)
         return self._settle_unknowns(list(results.values()), document, context)
 
-    def _settle_unknowns(self, results: list[_Judged], document: Document, context: Context) -> list[_Judged]:
+    def _settle_unknowns(
+        self, results: list[_Judged], document: Document, context: Context
+    ) -> list[_Judged]:
         """Drop what another rule decided, and verify what claims.yaml quotes with evidence."""
-        decided = {(r.token.line, r.token.column) for r in results if r.verdict.status != "unverifiable"}
+        decided = {
+            (r.token.line, r.token.column) for r in results if r.verdict.status != "unverifiable"
+        }
         spans = proved_spans(document, context)
         settled = []
         for result in results:
@@ -106,11 +125,19 @@ class _Checker:
             elif place not in decided:
                 decided.add(place)
                 is_proved = any(start <= place < end for start, end in spans)
-                settled.append(_Judged(result.rule, result.path, result.token, VERIFIED) if is_proved else result)
+                settled.append(
+                    _Judged(result.rule, result.path, result.token, VERIFIED)
+                    if is_proved
+                    else result
+                )
         return settled
 
     def _is_silenced(self, judged: _Judged) -> bool:
-        comments = [s for s in self.silencers.get(judged.path, ()) if s.covers(judged.rule, judged.token.line)]
+        comments = [
+            s
+            for s in self.silencers.get(judged.path, ())
+            if s.covers(judged.rule, judged.token.line)
+        ]
         for silencer in comments:
             silencer.used = True
         ignores = {
@@ -160,7 +187,9 @@ class _Checker:
         for target in workspace.targets.values():
             if isinstance(target, LiveTarget) and isinstance(target.tree, type(workspace.tree)):
                 folder = posixpath.relpath(target.tree.root, workspace.root)
-                errors |= {posixpath.normpath(f"{folder}/{p}"): e for p, e in target.tree.broken.items()}
+                errors |= {
+                    posixpath.normpath(f"{folder}/{p}"): e for p, e in target.tree.broken.items()
+                }
         for path, error in errors.items():
             token = Snippet(posixpath.basename(path), error.line, (error.column - 1,))
             message = f"{path} cannot be read, so what depends on it was not checked; mend it"
@@ -170,8 +199,14 @@ class _Checker:
         unused = [(path, s) for path, found in self.silencers.items() for s in found if not s.used]
         for path, silencer in unused:
             wrong = next((name for name in silencer.rules if name not in RULES), None)
-            evidence = f"there is no rule `{wrong}`" if wrong else "nothing that it covers has a finding"
-            verdict = warned("this comment silences nothing; remove it", evidence, wrong and closest(wrong, RULES))
+            evidence = (
+                f"there is no rule `{wrong}`" if wrong else "nothing that it covers has a finding"
+            )
+            verdict = warned(
+                "this comment silences nothing; remove it",
+                evidence,
+                wrong and closest(wrong, RULES),
+            )
             self.silencers[path] = []
             self._record(_Judged("unused-silencer", path, silencer.token, verdict))
         settings = self.workspace.settings
@@ -179,7 +214,9 @@ class _Checker:
             for name in names:
                 if (pattern, name) not in self.used_ignores and name != "unused-silencer":
                     text = self.workspace.tree.text(settings.file)
-                    token = Snippet(text).find(pattern, max(text.find("ignore", text.find("doctruth") + 1), 0))
+                    token = Snippet(text).find(
+                        pattern, max(text.find("ignore", text.find("doctruth") + 1), 0)
+                    )
                     message = f"ignoring `{name}` in `{pattern}` silences nothing; remove it"
                     verdict = warned(message, "no such finding in those files")
                     self._record(_Judged("unused-silencer", settings.file, token, verdict))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 from doctruth.settings import Settings
 from doctruth.targets.target import Target
 
+T = TypeVar("T")
 Status = Literal["verified", "refuted", "unverifiable"]
 Severity = Literal["error", "warning"]
 
@@ -72,6 +73,14 @@ class Context:
     target: Target
     settings: Settings
     documents: Sequence[Document]
+    _memo: dict[object, Any] = field(default_factory=dict)
+
+    def once(self, function: Callable[["Context"], T]) -> T:
+        """Something about all of the documents, computed when it is first wanted."""
+        if function not in self._memo:
+            self._memo[function] = function(self)
+        result: T = self._memo[function]
+        return result
 
 
 @dataclass(frozen=True)
@@ -86,10 +95,14 @@ class Example:
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule with no `claims` is applied by the checker itself."""
+    """A rule with no `claims` is applied by the checker itself.
+
+    One that `needs_project` refutes nothing in a skill that is meant for other projects.
+    """
 
     name: str
     summary: str
     explanation: str
     example: Example
     claims: Callable[[Document, Context], Iterable[Claim]] | None = None
+    needs_project: bool = False

@@ -30,14 +30,26 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     checking = commands.add_parser("check", help="check docs", allow_abbrev=False)
-    checking.add_argument("paths", nargs="*", metavar="PATH", help="docs or folders (default: the whole repository)")
+    checking.add_argument(
+        "paths", nargs="*", metavar="PATH", help="docs or folders (default: the whole repository)"
+    )
     checking.add_argument("--target", action="append", default=[], metavar="DIR", help=_TARGET_HELP)
-    checking.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-    checking.add_argument("--unverifiable", action="store_true", help="also list what could not be decided")
-    checking.add_argument("--no-cache", action="store_true", help="read everything afresh, as every run does")
+    checking.add_argument(
+        "--format", choices=("text", "json"), default="text", help="default: text"
+    )
+    checking.add_argument(
+        "--unverifiable", action="store_true", help="also list what could not be decided"
+    )
+    checking.add_argument(
+        "--no-cache", action="store_true", help="read everything afresh, as every run does"
+    )
 
-    locking = commands.add_parser("lock", help=f"record a target's answers in {LOCK_FILE}", allow_abbrev=False)
-    locking.add_argument("--target", action="append", required=True, metavar="DIR", help=_TARGET_HELP)
+    locking = commands.add_parser(
+        "lock", help=f"record a target's answers in {LOCK_FILE}", allow_abbrev=False
+    )
+    locking.add_argument(
+        "--target", action="append", required=True, metavar="DIR", help=_TARGET_HELP
+    )
 
     explaining = commands.add_parser("explain", help="show a rule with examples, or list the rules")
     explaining.add_argument("rule", nargs="?", metavar="RULE")
@@ -73,18 +85,28 @@ def _lock(args: argparse.Namespace) -> int:
             "no lock. Run `doctruth check`, or give the checkout that the docs describe."
         )
     for target in workspace.targets.values():
-        if isinstance(target, LiveTarget) and isinstance(target.tree, Folder) and target.tree.is_modified():
+        if (
+            isinstance(target, LiveTarget)
+            and isinstance(target.tree, Folder)
+            and target.tree.is_modified()
+        ):
             target.commit = f"{target.commit}-dirty"
     report = _check_all([workspace])
     errors = report.count("error")
     if errors:
         sys.stdout.write(output.as_text(report, list_unverifiable=False))
-        print(f"{LOCK_FILE} is unchanged. Mend the errors, or give another --target, and lock again.")
+        print(
+            f"{LOCK_FILE} is unchanged. Mend the errors, or give another --target, and lock again."
+        )
         return 1
     write_lock(root, workspace.targets.values())
     for target in workspace.targets.values():
         at = f" at {target.commit}" if target.commit else ""
-        print(output.printable(f"{LOCK_FILE}: {output.plural(len(target.answers), 'answer')} from {target.name}{at}"))
+        print(
+            output.printable(
+                f"{LOCK_FILE}: {output.plural(len(target.answers), 'answer')} from {target.name}{at}"
+            )
+        )
     return 0
 
 

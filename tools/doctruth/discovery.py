@@ -12,11 +12,30 @@ from doctruth.settings import Settings, holds_settings
 from doctruth.targets.folder import Folder, walk
 from doctruth.targets.tree import ancestors
 
-_INSTRUCTION_FILES = {"agents.md", "claude.md", "claude.local.md", "agents.override.md"}
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.override.md")
 # Agents load these folders whether or not git ignores them.
 _AGENT_FOLDERS = (".claude", ".agents", ".cursor", ".codex")
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "doctruth.lock")
-_TEXT_ASSETS = (".py", ".txt", ".yaml", ".yml", ".json", ".toml", ".cfg", ".ini", ".env", ".js", ".ts")
+_PROJECT_FILES = (
+    "pyproject.toml",
+    "setup.py",
+    "package.json",
+    "Cargo.toml",
+    "go.mod",
+    "doctruth.lock",
+)
+_TEXT_ASSETS = (
+    ".py",
+    ".txt",
+    ".yaml",
+    ".yml",
+    ".json",
+    ".toml",
+    ".cfg",
+    ".ini",
+    ".env",
+    ".js",
+    ".ts",
+)
 
 
 def find_root(path: Path) -> Path:
@@ -47,7 +66,9 @@ def group_by_root(paths: Sequence[str]) -> dict[Path, list[str]]:
             raise UsageError(f"{text} does not exist. Give a doc, a folder, or no path at all.")
         path = Path(text).resolve()
         root = find_root(path)
-        groups.setdefault(root, []).append("" if path == root else path.relative_to(root).as_posix())
+        groups.setdefault(root, []).append(
+            "" if path == root else path.relative_to(root).as_posix()
+        )
     return groups
 
 
@@ -61,10 +82,12 @@ def _candidates(tree: Folder, wanted: Iterable[str]) -> set[str]:
         real = tree.resolve(folder)
         if real and (folder in _AGENT_FOLDERS or real not in tree.children):
             paths |= {Path(e.path).relative_to(tree.root).as_posix() for e in walk(tree.root, real)}
-    return paths | {name for name in ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md") if tree.kind(name)}
+    return paths | {name for name in _INSTRUCTION_FILES if tree.kind(name)}
 
 
-def find_documents(tree: Folder, wanted: Sequence[str], settings: Settings) -> dict[str, str | None]:
+def find_documents(
+    tree: Folder, wanted: Sequence[str], settings: Settings
+) -> dict[str, str | None]:
     """The real path of each doc, with the folder of the skill that it belongs to."""
     named = {path for path in wanted if tree.kind(path) == "file"}
     candidates = _candidates(tree, wanted) | named
@@ -84,15 +107,25 @@ def find_documents(tree: Folder, wanted: Sequence[str], settings: Settings) -> d
         if path not in named and settings.exclude and covers(settings.exclude, path):
             continue
         skill = next((f for f in ancestors(posixpath.dirname(path)) if f in skills), None)
-        if skill == "" and path.rpartition("/")[0].split("/")[0] not in ("", "references", "scripts", "assets"):
+        if skill == "" and path.rpartition("/")[0].split("/")[0] not in (
+            "",
+            "references",
+            "scripts",
+            "assets",
+        ):
             skill = None
         is_doc = kind_of(path) != "asset"
         if kind_of(path) == "claims" and skill != posixpath.dirname(path) and path not in named:
             continue
         if (
             path in named
-            or posixpath.basename(path).lower() in _INSTRUCTION_FILES
-            or (skill is not None and (is_doc or (settings.forbidden and path.endswith(_TEXT_ASSETS))))
+            or posixpath.basename(path) in _INSTRUCTION_FILES
+            # In another letter case, a nested docs/agents.md is just a page about agents.
+            or path.lower() in map(str.lower, _INSTRUCTION_FILES)
+            or (
+                skill is not None
+                and (is_doc or (settings.forbidden and path.endswith(_TEXT_ASSETS)))
+            )
             or (is_doc and settings.include and covers(settings.include, path))
         ):
             real = tree.resolve(path)

@@ -8,14 +8,28 @@ from typing import Any
 from doctruth.claims import Rule
 from doctruth.report import Finding, Report
 
-_FIELDS = ("rule", "severity", "path", "line", "column", "token", "message", "evidence", "suggestion")
+_FIELDS = (
+    "rule",
+    "severity",
+    "path",
+    "line",
+    "column",
+    "token",
+    "message",
+    "evidence",
+    "suggestion",
+)
 _WIDTH = 110
 
 
 def printable(text: str) -> str:
     """One line on which no character from a doc can act on the terminal."""
     return "".join(
-        " " if c in "\t\n" else "\ufffd" if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c
+        " "
+        if c in "\t\n"
+        else "\ufffd"
+        if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+        else c
         for c in text
     )
 
@@ -64,7 +78,11 @@ def as_text(report: Report, list_unverifiable: bool) -> str:
 
 
 def as_json(report: Report, list_unverifiable: bool) -> str:
-    counts = {"verified": report.verified, "refuted": report.refuted, "unverifiable": len(report.unverifiable)}
+    counts = {
+        "verified": report.verified,
+        "refuted": report.refuted,
+        "unverifiable": len(report.unverifiable),
+    }
     data: dict[str, Any] = {
         "version": 1,
         "findings": [{name: getattr(f, name) for name in _FIELDS} for f in report.findings],
@@ -72,7 +90,9 @@ def as_json(report: Report, list_unverifiable: bool) -> str:
     }
     if list_unverifiable:
         names = [name for name in _FIELDS if name != "severity"]
-        data["unverifiable"] = [{name: getattr(f, name) for name in names} for f in report.unverifiable]
+        data["unverifiable"] = [
+            {name: getattr(f, name) for name in names} for f in report.unverifiable
+        ]
     return json.dumps(data, indent=2) + "\n"
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from doctruth.claims import Context
 from doctruth.documents.document import Document, per_document
+from doctruth.documents.wording import Wording
 from doctruth.facts.paths import exists
 from doctruth.facts.source import names_this_repository
 from doctruth.shell.commands import change_folder
@@ -13,8 +14,13 @@ from doctruth.shell.scripts import scripts
 from doctruth.targets.target import Target
 from doctruth.targets.tree import ancestors, join
 
-_SKILL_FOLDER = re.compile(r"(\$\{?(CLAUDE_)?SKILL_(DIR|ROOT|PATH)\}?|\{baseDir\}|<skill[-_ ](dir|root|path|folder)>)/", re.I)
-_PROJECT_FOLDER = re.compile(r"(\$\{?(REPO_ROOT|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|PWD)\}?|\$\(pwd\))(/|$)")
+_SKILL_FOLDER = re.compile(
+    r"(\$\{?(CLAUDE_)?SKILL_(DIR|ROOT|PATH)\}?|\{baseDir\}|<skill[-_ ](dir|root|path|folder)>)/",
+    re.I,
+)
+_PROJECT_FOLDER = re.compile(
+    r"(\$\{?(REPO_ROOT|CLAUDE_PROJECT_DIR|GITHUB_WORKSPACE|PWD)\}?|\$\(pwd\))(/|$)"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,10 @@ def rooted(context: Context, document: Document, folder: str, path: str = ".") -
     if full.startswith(".."):
         return None
     if not (full.startswith(("/", "~")) or has_blank(parts[0])):
-        if not folder or any(owner.ask(exists, join(base, folder)).state == "folder" for owner, base in bases(context, document)):
+        if not folder or any(
+            owner.ask(exists, join(base, folder)).state == "folder"
+            for owner, base in bases(context, document)
+        ):
             return Place(full)
         parts = parts if full.startswith(folder) else []
         last = min(len(folder.split("/")), len(parts))
@@ -53,7 +62,9 @@ def bases(context: Context, document: Document) -> list[tuple[Target, str]]:
     own = ancestors(document.folder)
     if context.target is context.home:
         return [(context.home, folder) for folder in own]
-    inside = [f for f in own if document.skill_folder is not None and f.startswith(document.skill_folder)]
+    inside = [
+        f for f in own if document.skill_folder is not None and f.startswith(document.skill_folder)
+    ]
     return [*((context.home, folder) for folder in inside), (context.target, "")]
 
 
@@ -63,36 +74,65 @@ def _folders_entered(document: Document) -> list[tuple[int, str]]:
     for script in scripts(document):
         for command in script.commands:
             if command.words[0].value in ("cd", "pushd") and command.words[1:]:
-                entered.append((command.words[0].token.line, change_folder(command.folder, command.words[-1].value)))
+                entered.append(
+                    (
+                        command.words[0].token.line,
+                        change_folder(command.folder, command.words[-1].value),
+                    )
+                )
     return entered
 
 
 def earlier_folders(document: Document, line: int) -> list[str]:
     """Folders that the doc entered above a line, latest first. The reader may still be in one."""
-    return list(dict.fromkeys(folder for at, folder in reversed(_folders_entered(document)) if at < line))
+    return list(
+        dict.fromkeys(folder for at, folder in reversed(_folders_entered(document)) if at < line)
+    )
 
 
-def has_left(context: Context, document: Document, line: int) -> bool:
-    """Whether the last `cd` above a line went to another repository."""
-    return any(rooted(context, document, folder) is None for folder in earlier_folders(document, line)[:1])
+def has_left(context: Context, document: Document) -> bool:
+    """Whether the doc sends its reader to another repository, where other commands may be meant."""
+    folders = (
+        folder for _, folder in _folders_entered(document) if not folder.startswith(("/tmp", "$?"))
+    )
+    return any(rooted(context, document, folder) is None for folder in folders)
 
 
 def find(context: Context, document: Document, path: str, line: int) -> tuple[Target, str] | None:
     """The target that holds a relative path, and its path there."""
     entered = (rooted(context, document, folder) for folder in earlier_folders(document, line))
-    for owner, base in [*bases(context, document), *((context.target, p.path) for p in entered if p)]:
+    for owner, base in [
+        *bases(context, document),
+        *((context.target, p.path) for p in entered if p),
+    ]:
         if owner.ask(exists, join(base, path)).state != "absent":
             return owner, join(base, path)
     return None
 
 
-def project_folder(context: Context, document: Document, folder: str, *files: str) -> str | None:
-    """Where a command in `folder` finds its project: a nested doc speaks of the nearest one."""
+def project_folder(
+    context: Context, document: Document, folder: str, wording: Wording, *files: str
+) -> str | None:
+    """Where a command finds its project: after `cd`, in a folder that its sentence names, or beside the doc."""
     place = rooted(context, document, folder)
     if place is None or has_blank(place.path):
         return None
     if folder:
         found = find(context, document, place.path, 0) if place.path else None
         return found[1] if found else place.path
-    nested = (base for owner, base in bases(context, document) if owner is context.target and base)
-    return next((b for b in nested if any(context.target.ask(exists, join(b, f)).state == "file" for f in files)), "")
+    named = re.findall(
+        r"\b(?:from|in|inside|under) (?:the )?`([\w./-]+?)/?`",
+        " ".join((wording.sentence, *wording.labels)),
+    )
+    nested = [
+        *named,
+        *(base for owner, base in bases(context, document) if owner is context.target and base),
+    ]
+    return next(
+        (
+            b
+            for b in nested
+            if any(context.target.ask(exists, join(b, f)).state == "file" for f in files)
+        ),
+        "",
+    )

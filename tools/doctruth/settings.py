@@ -80,18 +80,30 @@ def _forbidden(table: _Table) -> tuple[re.Pattern[str], ...]:
         try:
             patterns.append(re.compile(text))
         except re.error as error:
-            raise table.fault("forbidden-patterns", f"holds `{text}`, which is not a regular expression: {error}") from None
+            raise table.fault(
+                "forbidden-patterns", f"holds `{text}`, which is not a regular expression: {error}"
+            ) from None
     return tuple(patterns)
 
 
 def _settings(file: str, label: str, data: Any, rule_names: Collection[str]) -> Settings:
-    keys = ("include", "exclude", "forbidden", "forbidden-patterns", "external-skills", "ignore", "targets")
+    keys = (
+        "include",
+        "exclude",
+        "forbidden",
+        "forbidden-patterns",
+        "external-skills",
+        "ignore",
+        "targets",
+    )
     table = _Table(file, label, data, keys)
     ignore, targets = table.table("ignore"), table.table("targets")
     for pattern in ignore.data:
         for name in ignore.strings(pattern):
             if name != "*" and name not in rule_names:
-                raise ignore.fault(pattern, f"names `{name}`, which is not a rule; `doctruth explain` lists them")
+                raise ignore.fault(
+                    pattern, f"names `{name}`, which is not a rule; `doctruth explain` lists them"
+                )
     return Settings(
         file=file,
         include=table.strings("include"),
@@ -107,11 +119,15 @@ def _text(path: Path) -> str:
     try:
         return formats.decode(path.read_bytes()) if path.is_file() else ""
     except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+        raise UsageError(
+            f"{path} cannot be read: {error.strerror}. Check its permissions."
+        ) from None
 
 
 def holds_settings(folder: Path) -> bool:
-    return (folder / "doctruth.toml").is_file() or "[tool.doctruth" in _text(folder / "pyproject.toml")
+    return (folder / "doctruth.toml").is_file() or "[tool.doctruth" in _text(
+        folder / "pyproject.toml"
+    )
 
 
 def read_settings(root: Path, rule_names: Collection[str]) -> Settings:
@@ -124,4 +140,6 @@ def read_settings(root: Path, rule_names: Collection[str]) -> Settings:
         return Settings(broken=error)
     if file == "doctruth.toml" and "tool" not in data:
         return _settings(file, "", data, rule_names)
-    return _settings(file, "tool.doctruth.", formats.table(data, "tool").get("doctruth", {}), rule_names)
+    return _settings(
+        file, "tool.doctruth.", formats.table(data, "tool").get("doctruth", {}), rule_names
+    )

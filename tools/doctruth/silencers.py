@@ -51,7 +51,9 @@ def _in_code(source: Snippet) -> Iterator[Silencer]:
                 first -= 1
             while last + 1 < len(lines) and lines[last].text.endswith("\\"):
                 last += 1
-            yield Silencer(line.cut(*match.span()), _rules(match), lines[first].line, lines[last].line)
+            yield Silencer(
+                line.cut(*match.span()), _rules(match), lines[first].line, lines[last].line
+            )
 
 
 def find_silencers(document: Document) -> list[Silencer]:

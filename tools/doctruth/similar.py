@@ -6,6 +6,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import cache
 
 
 def words(name: str) -> list[str]:
@@ -13,8 +14,9 @@ def words(name: str) -> list[str]:
     return [w.lower() for w in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z\d]+", name)]
 
 
+@cache
 def squash(name: str) -> str:
-    return re.sub(r"[-_ ]", "", name.lower())
+    return name.lower().replace("-", "").replace("_", "").replace(" ", "")
 
 
 def edits(a: str, b: str, limit: int) -> int:
@@ -57,8 +59,17 @@ def _slip(name: str, other: str) -> int | None:
 
 def misspelling_of(name: str, known: Iterable[str]) -> str | None:
     """The known name that differs from `name` only by case, separators or a slip of the keys."""
-    slips = ((_slip(name, other), other) for other in known if other != name)
-    best = min(((d, other) for d, other in slips if d is not None), default=None)
+    # Two slips leave one of four pieces whole, which rules out most names cheaply.
+    letters = squash(name)
+    size = max(len(letters) // 4, 1)
+    a, b, c, d = (letters[i * size : (i + 1) * size] for i in range(4))
+    near = (
+        o
+        for o in known
+        if abs(len(s := squash(o)) - len(letters)) <= 2 and (a in s or b in s or c in s or d in s)
+    )
+    slips = ((_slip(name, other), other) for other in near if other != name)
+    best = min(((cost, other) for cost, other in slips if cost is not None), default=None)
     return best[1] if best else None
 
 
@@ -77,7 +88,9 @@ def variant_of(name: str, known: Iterable[str]) -> str | None:
         short, long = sorted((mine, theirs), key=len)
         if other == name or len(short) < 2 or len(long) - len(short) > 1:
             continue
-        cuts = [long[:i] + long[i + 1 :] for i in range(len(long))] if len(long) > len(short) else []
+        cuts = (
+            [long[:i] + long[i + 1 :] for i in range(len(long))] if len(long) > len(short) else []
+        )
         if any(all(map(_same_stem, short, cut)) for cut in cuts or [long]):
             return other
     return None
@@ -87,4 +100,6 @@ def closest(name: str, known: Iterable[str]) -> str | None:
     names = sorted(set(known) - {name})
     if found := misspelling_of(name, names):
         return found
-    return next(iter(difflib.get_close_matches(name, names, 1, 0.7)), None) or variant_of(name, names)
+    return next(iter(difflib.get_close_matches(name, names, 1, 0.7)), None) or variant_of(
+        name, names
+    )

@@ -18,7 +18,12 @@ class Workspace:
     """`target_options` are the values of `--target`: `DIR`, or `NAME=DIR`."""
 
     def __init__(
-        self, root: Path, wanted: Sequence[str], target_options: Sequence[str], *, relocking: bool = False
+        self,
+        root: Path,
+        wanted: Sequence[str],
+        target_options: Sequence[str],
+        *,
+        relocking: bool = False,
     ) -> None:
         self.root = root
         self.settings = read_settings(root, RULES)
@@ -36,7 +41,9 @@ class Workspace:
         if not self.scopes and (target_options or DEFAULT_TARGET in self.locked):
             self.scopes = (TargetSettings(DEFAULT_TARGET, ("**",)),)
         folders = dict(map(self._read_option, target_options))
-        self.targets = {scope.name: self._open(scope, folders.get(scope.name)) for scope in self.scopes}
+        self.targets = {
+            scope.name: self._open(scope, folders.get(scope.name)) for scope in self.scopes
+        }
 
     def _read_option(self, option: str) -> tuple[str, Path]:
         names = [scope.name for scope in self.scopes]

@@ -48,7 +48,9 @@ def _fields(node: yaml.Node, allowed: tuple[str, ...]) -> dict[str, yaml.Node]:
     fields: dict[str, yaml.Node] = {}
     for key, value in node.value:
         if str(key.value) in fields:
-            raise _MalformedError(key, f"`{key.value}` stands twice, so the first is lost; use a list")
+            raise _MalformedError(
+                key, f"`{key.value}` stands twice, so the first is lost; use a list"
+            )
         if key.value not in allowed:
             near = closest(str(key.value), allowed)
             hint = f"did you mean `{near}`?" if near else f"use {', '.join(allowed)}"
@@ -67,10 +69,16 @@ def _texts(node: yaml.Node, name: str, *, many: bool = True) -> list[str]:
 
 def _evidence(node: yaml.Node, data: Any) -> Evidence:
     fields = _fields(node, ("file", "test", "symbol", "key", "at", *_TESTS))
-    spec = {name: _texts(fields[name], name, many=False)[0] for name in ("file", "test", "symbol") if name in fields}
+    spec: dict[str, Any] = {
+        name: _texts(fields[name], name, many=False)[0]
+        for name in ("file", "test", "symbol")
+        if name in fields
+    }
     if "test" in fields:
         if len(fields) > 1 or "::" not in spec["test"]:
-            raise _MalformedError(node, "`test` stands alone, as in `test: tests/test_x.py::test_y`")
+            raise _MalformedError(
+                node, "`test` stands alone, as in `test: tests/test_x.py::test_y`"
+            )
         return Evidence(spec, ("",))
     tests = [name for name in _TESTS if name in fields]
     if "file" not in fields or len(tests) != 1:
@@ -87,7 +95,9 @@ def _evidence(node: yaml.Node, data: Any) -> Evidence:
     if test in ("contains", "lacks"):
         result[test] = [" ".join(text.split()) for text in _texts(fields[test], test)]
         if max(map(len, result[test])) > _LONGEST_SEARCH:
-            raise _MalformedError(fields[test], f"keep a search string under {_LONGEST_SEARCH} characters")
+            raise _MalformedError(
+                fields[test], f"keep a search string under {_LONGEST_SEARCH} characters"
+            )
     else:
         try:
             result[test] = json.loads(json.dumps(data[test], default=str))
@@ -108,9 +118,15 @@ def _entry(source: Snippet, node: yaml.Node, data: Any) -> Entry:
         if "quote" not in fields or items is None or not items.value:
             raise _MalformedError(node, "an entry needs a `quote` and its `evidence`")
         is_list = isinstance(items, yaml.SequenceNode)
-        pairs = zip(items.value, data["evidence"], strict=True) if is_list else [(items, data["evidence"])]
+        pairs = (
+            zip(items.value, data["evidence"], strict=True)
+            if is_list
+            else [(items, data["evidence"])]
+        )
         quote = " ".join(_texts(fields["quote"], "quote", many=False)[0].split())
-        return Entry(_place(source, fields["quote"]), quote, tuple(_evidence(*pair) for pair in pairs))
+        return Entry(
+            _place(source, fields["quote"]), quote, tuple(_evidence(*pair) for pair in pairs)
+        )
     except _MalformedError as error:
         return Entry(_place(source, error.node), fault=str(error))
 
@@ -123,7 +139,9 @@ def read_entries(path: str, text: str) -> Iterator[Entry]:
     try:
         fields = _fields(root, ("version", "claims"))
         if data.get("version", VERSION) != VERSION:
-            raise _MalformedError(fields["version"], f"this doctruth reads `version: {VERSION}`; upgrade it")
+            raise _MalformedError(
+                fields["version"], f"this doctruth reads `version: {VERSION}`; upgrade it"
+            )
         if not isinstance(data.get("claims") or [], list):
             raise _MalformedError(fields["claims"], "`claims` must be a list")
     except _MalformedError as error:

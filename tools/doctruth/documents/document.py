@@ -132,6 +132,12 @@ class Document:
         return posixpath.dirname(self.path)
 
     @property
+    def is_changelog(self) -> bool:
+        return (
+            posixpath.basename(self.path).upper().startswith(("CHANGELOG", "CHANGES.", "HISTORY."))
+        )
+
+    @property
     def source(self) -> Snippet:
         return Snippet(self.text)
 

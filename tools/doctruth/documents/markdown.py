@@ -95,7 +95,9 @@ class _Reader:
 
     def _follow_structure(self, token: Token) -> None:
         if token.type.endswith("_list_open"):
-            self.leads.append(self.last_sentence if self.last_sentence.endswith((":", ":**")) else "")
+            self.leads.append(
+                self.last_sentence if self.last_sentence.endswith((":", ":**")) else ""
+            )
         elif token.type.endswith("_list_close"):
             self.leads.pop()
         elif token.type == "thead_open":
@@ -126,7 +128,9 @@ class _Reader:
             self.row.append(token.content)
         elif parent == "heading_open":
             self.heading, self.last_sentence = token.content, ""
-            self._add_anchor("".join(t.content for t in children if t.type in ("text", "code_inline")))
+            self._add_anchor(
+                "".join(t.content for t in children if t.type in ("text", "code_inline"))
+            )
         passage.lead = self.leads[-1] if self.leads else ""
         self.add(passage, children)
         if parent == "paragraph_open":
@@ -158,7 +162,9 @@ class _Reader:
                 written = re.match(r"\s*(?:<([^>]*)>|(\S*))", text[opening : end - 1])
                 a, b = written.span(written.lastindex or 0) if written else (0, 0)
                 destination = str(child.attrs.get("href") or child.attrs.get("src") or "")
-                passage.links.append(Link(destination, passage.source.cut(opening + a, opening + b)))
+                passage.links.append(
+                    Link(destination, passage.source.cut(opening + a, opening + b))
+                )
                 passage.hidden_spans.append((opening, end - 1))
         self.document.passages.append(passage)
         self.document.links += passage.links
@@ -167,7 +173,9 @@ class _Reader:
         self.document.comments += [source.cut(*m.span()) for m in _COMMENT.finditer(source.text)]
         shown = _COMMENT.sub(lambda m: " " * len(m[0]), source.text)
         self.document.anchors += _HTML_ANCHOR.findall(shown)
-        self.document.links += [Link(m[1], source.cut(*m.span(1))) for m in _HTML_LINK.finditer(shown)]
+        self.document.links += [
+            Link(m[1], source.cut(*m.span(1))) for m in _HTML_LINK.finditer(shown)
+        ]
 
     def _fence(self, token: Token, row: int) -> None:
         info = Snippet(self.lines[row], row + 1).find(token.info.strip())

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from doctruth.documents.document import Document, Fence, per_document
@@ -22,8 +23,24 @@ _CITATION = re.compile(r"(?:(?::|#)L?(\d+)(?:[-–:,] ?L?(\d+))*)$")
 _PATH = re.compile(r"(?:[\w@.*?+~/-]|\{[\w,.* -]*\}|<[\w -]+>|\$\{?\w+\}?)+")
 _BRANCH = re.compile(r"[├└][─-]+ ?|[|`+\\]-{2,} ")
 _READERS = {"cat", "less", "head", "tail", "source", "diff", "wc"}
-_WRITERS = {"mkdir", "touch", "tee", "rm", "wget", "curl", "test", "[", "echo", "printf", "unzip", "tar", "ln"}
-_OUTPUT_FLAG = re.compile(r"-o$|--?(\w+[-_])*(out|output|save|log|logs|dest|report|junitxml|cache)([-_]\w+)*$")
+_WRITERS = {
+    "mkdir",
+    "touch",
+    "tee",
+    "rm",
+    "wget",
+    "curl",
+    "test",
+    "[",
+    "echo",
+    "printf",
+    "unzip",
+    "tar",
+    "ln",
+}
+_OUTPUT_FLAG = re.compile(
+    r"-o$|--?(\w+[-_])*(out|output|save|log|logs|dest|report|junitxml|cache)([-_]\w+)*$"
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +59,9 @@ def has_extension(path: str) -> bool:
     return bool(_EXTENSION.search(path))
 
 
-def _mention(token: Snippet, value: str, role: Literal["run", "named"], wording: Wording, folder: str = "") -> Iterator[PathMention]:
+def _mention(
+    token: Snippet, value: str, role: Literal["run", "named"], wording: Wording, folder: str = ""
+) -> Iterator[PathMention]:
     path = re.sub(r"(?<=\.py)(::.*|:[A-Za-z_][\w.()]*)$", "", value)
     lines: tuple[int, ...] = ()
     if (cited := _CITATION.search(path)) and has_extension(path[: cited.start()]):
@@ -61,13 +80,22 @@ def _in_prose(document: Document) -> Iterator[PathMention]:
         is_link_text = code.passage.source.text[code.end :].startswith("`](")
         if code not in commands and not is_link_text:
             if " " not in code.text:
-                yield from _mention(code.token, code.text.replace("\\.", "."), "named", code.wording)
+                yield from _mention(
+                    code.token, code.text.replace("\\.", "."), "named", code.wording
+                )
             elif (first := code.text.split()[0]) and "/" in first and has_extension(first):
                 yield from _mention(code.token.find(first), first, "named", code.wording)
     for passage in document.passages:
-        for match in re.finditer(r"(?<![^\s(*\"])[\w.-]+(/[\w.-]+)+\.\w+(:\d+(-\d+)?)?(?![\w/]|\]\()", passage.prose):
+        for match in re.finditer(
+            r"(?<![^\s(*\"])[\w.-]+(/[\w.-]+)+\.\w+(:\d+(-\d+)?)?(?![\w/]|\]\()", passage.prose
+        ):
             if has_extension(match[0].partition(":")[0]):
-                yield from _mention(passage.source.cut(*match.span()), match[0], "named", passage.wording(*match.span()))
+                yield from _mention(
+                    passage.source.cut(*match.span()),
+                    match[0],
+                    "named",
+                    passage.wording(*match.span()),
+                )
 
 
 def _needed_by(launch: Launch) -> list[Word]:
@@ -77,30 +105,64 @@ def _needed_by(launch: Launch) -> list[Word]:
     if launch.name == "pytest":
         options, operands = split_options(launch.args, PYTEST)
         is_module = any(flag.value == "--pyargs" for flag, _ in options)
-        after_unknown = {b.token for a, b in zip(launch.args, launch.args[1:], strict=False) if a.value.startswith("--") and a.value not in PYTEST}
-        return [w for w in operands if not is_module and (".py" in w.value or ("/" in w.value and w.token not in after_unknown))]
-    flags = {"pip": ("-r", "--requirement"), "uv": ("-r", "--requirements"), "docker": ("-f", "--file")}
-    if launch.name in flags and {"install", "build", "compose"} & {w.value for w in launch.args[:2]}:
-        return [b for a, b in zip(launch.args, launch.args[1:], strict=False) if a.value in flags[launch.name]]
-    return [w for w in launch.args if has_extension(w.value) and "/" in w.value] if launch.name in _READERS else []
+        after_unknown = {
+            b.token
+            for a, b in pairwise(launch.args)
+            if a.value.startswith("--") and a.value not in PYTEST
+        }
+        return [
+            w
+            for w in operands
+            if not is_module
+            and (".py" in w.value or ("/" in w.value and w.token not in after_unknown))
+        ]
+    flags = {
+        "pip": ("-r", "--requirement"),
+        "uv": ("-r", "--requirements"),
+        "docker": ("-f", "--file"),
+    }
+    if launch.name in flags and {"install", "build", "compose"} & {
+        w.value for w in launch.args[:2]
+    }:
+        return [
+            b
+            for a, b in pairwise(launch.args)
+            if a.value in flags[launch.name]
+        ]
+    return (
+        [w for w in launch.args if has_extension(w.value) and "/" in w.value]
+        if launch.name in _READERS
+        else []
+    )
 
 
 def _in_launch(script: Script, launch: Launch) -> Iterator[PathMention]:
     if launch.kind == "script":
-        yield from _mention(launch.token, launch.name, "run", script.wording(launch.token.line), launch.folder)
+        yield from _mention(
+            launch.token, launch.name, "run", script.wording(launch.token.line), launch.folder
+        )
     if launch.name in _WRITERS:
         return
     needed = _needed_by(launch)
-    copies = launch.name in ("cp", "mv", "rsync", "scp") or (launch.name == "git" and any(w.value in ("mv", "clone", "show", "log", "worktree") for w in launch.args))
+    copies = launch.name in ("cp", "mv", "rsync", "scp") or (
+        launch.name == "git"
+        and any(w.value in ("mv", "clone", "show", "log", "worktree") for w in launch.args)
+    )
     args = launch.args[:-1] if copies else launch.args
     for index, word in enumerate(args):
         key, equals, value = word.value.partition("=")
-        flag, word = (key, word.part(value)) if equals else (args[index - 1].value if index else "", word)
+        flag, word = (
+            (key, word.part(value)) if equals else (args[index - 1].value if index else "", word)
+        )
         if word in needed or launch.name in ("cd", "pushd"):
             role: Literal["run", "named"] = "run" if word in needed else "named"
-            yield from _mention(word.token, word.value, role, script.wording(word.token.line), launch.folder)
+            yield from _mention(
+                word.token, word.value, role, script.wording(word.token.line), launch.folder
+            )
         elif "/" in word.value and not _OUTPUT_FLAG.match(flag):
-            yield from _mention(word.token, word.value, "named", script.wording(word.token.line), launch.folder)
+            yield from _mention(
+                word.token, word.value, "named", script.wording(word.token.line), launch.folder
+            )
 
 
 def _in_tree(fence: Fence) -> Iterator[PathMention]:
@@ -133,12 +195,23 @@ def _in_fence(fence: Fence) -> Iterator[PathMention]:
         yield from _in_tree(fence)
     for line in fence.source.lines():
         # A comment that opens with a path says where the code under it lives.
-        if header := re.match(r"\s*(?:#|//)\s*(?:(?:File|In|From|See):? )?([\w./-]+/[\w.-]+(?::[\d-]+)?)(\s.*|:)?$", line.text, re.I):
+        if header := re.match(
+            r"\s*(?:#|//)\s*(?:(?:File|In|From|See):? )?([\w./-]+/[\w.-]+(?::[\d-]+)?)(\s.*|:)?$",
+            line.text,
+            re.I,
+        ):
             wording = Wording(fence.lead + " ", header[2] or "", (fence.heading, fence.lead))
             if has_extension(header[1].partition(":")[0]):
                 yield from _mention(line.cut(*header.span(1)), header[1], "named", wording)
-        for match in re.finditer(r"(?<![\w./\\-])[\w.-]+(/[\w-]+)+(\\\.\w+)+(?![\w/*+?\\])", line.text):
-            yield from _mention(line.cut(*match.span()), match[0].replace("\\", ""), "named", fence.wording(line.line))
+        for match in re.finditer(
+            r"(?<![\w./\\-])[\w.-]+(/[\w-]+)+(\\\.\w+)+(?![\w/*+?\\])", line.text
+        ):
+            yield from _mention(
+                line.cut(*match.span()),
+                match[0].replace("\\", ""),
+                "named",
+                fence.wording(line.line),
+            )
 
 
 @per_document
@@ -158,7 +231,10 @@ def made_paths(document: Document) -> set[str]:
         values = [word.value for word in launch.args]
         if launch.name in ("mkdir", "touch", "tee"):
             made += values
-        elif launch.name in ("cp", "mv", "ln", "rsync", "wget", "curl") or values[:1] in (["mv"], ["clone"]):
+        elif launch.name in ("cp", "mv", "ln", "rsync", "wget", "curl") or values[:1] in (
+            ["mv"],
+            ["clone"],
+        ):
             made += [value.removesuffix(".git") for value in values[-1:]]
-        made += [b for a, b in zip(values, values[1:], strict=False) if _OUTPUT_FLAG.match(a)]
+        made += [b for a, b in pairwise(values) if _OUTPUT_FLAG.match(a)]
     return {path.removeprefix("./").rstrip("/") for path in made}

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 _GONE = re.compile(
     r"\b(no longer|formerly|previously|used to (be|live|have|exist)|renamed|obsolete|superseded"
     r"|(was|were|been|is|are|got) (\w+ )?(removed|deleted|dropped|moved|replaced|merged|split|gone)"
-    r"|(do|does|did|may|might)( not|n't) (yet )?exist|non-?existent|never existed|not (yet )?(present|exist)"
+    r"|(do|does|did|may|might)( not|n't) (yet )?exist|never existed|not (yet )?(present|exist)"
     r"|if (it |they |one |the \w+ )?(already )?(exists?|present|available|installed|missing|absent)"
     r"|(when|where) (present|available)|hypothetical|imaginary|fictional)\b",
     re.I,
 )
 _DENIED_BEFORE = re.compile(
     r"\b((no|not|never|nor|without|avoid|instead of|rather than|unlike|old|former|legacy|removed"
-    r"|deleted|replaces|deprecated|was|wrong|incorrect|bad)"
+    r"|deleted|non-?existent|replaces|deprecated|was|wrong|incorrect|bad)"
     r"|(do not|don't|never|must not|should not|cannot|can't) (use|run|call|pass|import|create|add"
     r"|write|invent|assume|reference|look for|name|make|put|commit))"
     r"[\s:(*]+((an?|the|such|any|separate|top-level|root|new)\s+)*(`[^`]*`(,? or|, and|,| nor| /) )*[`@\"']?$",
@@ -52,13 +52,11 @@ _MADE_AFTER = re.compile(
     r"^`?\W{0,3}((is|are|will be|gets?) )?(auto-?)?(created?|generated|written|produced|new file)\b",
     re.I,
 )
-_EXAMPLE = re.compile(
-    r"\b(e\.g\.|for (example|instance)|such as|like|say|examples?\b\W*$|something like)", re.I
-)
+_EXAMPLE = re.compile(r"\b(e\.g\.|for (example|instance)|such as|like|say|something like)", re.I)
 _MADE_UP = re.compile(
     r"(^|[^A-Za-z])(my|your|some|foo|bar|baz|qux|xxx+|yyy+|xyz|abc|dummy|placeholder|whatever)(?![a-z])"
     r"|(?<![A-Z])(My|Your|Foo|Xxx+|Xyz|XX+|YY+|NNN+)(?![a-z])|(^|[^A-Za-z])(MY|YOUR|FOO)_"
-    r"|path[/_]to(?![a-z])|(^|[/_.:-])(new|example|sample|specific|other)[_-](file|module|model|test|feature"
+    r"|path[/_]to(?![a-z])|/(path|name|category)/|(^|[/_.:-])(new|example|sample|specific|other)[_-](file|module|model|test|feature"
     r"|script|name|op|skill|class|func|method|kernel|tool)|(^|[/_.:-])(file|module|test|class|function|func|method"
     r"|model|script|skill|feature|package)[_-]?name(?![a-z])|(^|/)(test_)?(file|script|module|name|something"
     r"|feature|path|x)\.\w+($|:)|::(TestClass|TestName|test_(method|function|func|case|something))($|:)"
@@ -89,7 +87,9 @@ class Wording:
         return bool(
             _GONE.search(prose)
             or _OTHER_REVISION.search(self.sentence)
-            or any(_COUNTEREXAMPLE.search(text) or _OTHER_REVISION.search(text) for text in self.labels)
+            or any(
+                _COUNTEREXAMPLE.search(text) or _OTHER_REVISION.search(text) for text in self.labels
+            )
             or re.search("[❌✗✘🚫]", self.before)
         )
 

@@ -30,10 +30,15 @@ def _module(tree: Tree, path: str) -> ast.Module | None:
 def _symbol_text(tree: Tree, path: str, module: ast.Module, symbol: str) -> Any:
     nodes: list[Any] = [module]
     for part in symbol.split("."):
-        nodes = [found for node in nodes for found in bindings(getattr(node, "body", ())).get(part, ())]
+        nodes = [
+            found for node in nodes for found in bindings(getattr(node, "body", ())).get(part, ())
+        ]
     lines = tree.text(path).split("\n")
     starts = [min(n.lineno for n in (node, *getattr(node, "decorator_list", ()))) for node in nodes]
-    texts = ["\n".join(lines[start - 1 : node.end_lineno]) for start, node in zip(starts, nodes, strict=True)]
+    texts = [
+        "\n".join(lines[start - 1 : node.end_lineno])
+        for start, node in zip(starts, nodes, strict=True)
+    ]
     return _fold("\n".join(texts)) if nodes else _ABSENT
 
 
@@ -88,11 +93,19 @@ def _test(tree: Tree, spec: dict[str, Any], where: str) -> Fact:
         return Fact("holds")
     if not subjects:
         fate = locate(tree, file) if not paths else Fact("")
-        return Fact("fails", f"{where} does not exist" + (f": {fate.evidence}" if fate.state == "gone" else ""), fate.nearest)
+        return Fact(
+            "fails",
+            f"{where} does not exist" + (f": {fate.evidence}" if fate.state == "gone" else ""),
+            fate.nearest,
+        )
     if "exists" in spec:
         return Fact("fails", f"{where} exists")
     if "equals" in spec:
-        wrong = [json.dumps(s, default=str)[:120] for s in subjects if not _same(json.loads(json.dumps(s, default=str)), spec["equals"])]
+        wrong = [
+            json.dumps(s, default=str)[:120]
+            for s in subjects
+            if not _same(json.loads(json.dumps(s, default=str)), spec["equals"])
+        ]
         return Fact("fails", f"{where} is {wrong[0]}", wrong[0]) if wrong else Fact("holds")
     wanted = "contains" in spec
     needles = spec["contains" if wanted else "lacks"]
@@ -109,5 +122,7 @@ def evidence(tree: Tree, revision: str, spec: dict[str, Any]) -> Fact:
         return Fact("no-revision", f"this checkout does not have {revision}; fetch its tags")
     inner = spec.get("symbol") or spec.get("key")
     inner = ".".join(map(str, inner)) if isinstance(inner, list) else inner
-    where = f"{inner + ' in ' if inner else ''}{spec['file']}{' at ' + revision if revision else ''}"
+    where = (
+        f"{inner + ' in ' if inner else ''}{spec['file']}{' at ' + revision if revision else ''}"
+    )
     return _test(source, spec, where)

@@ -44,7 +44,9 @@ def _flags_of(tree: Tree, kind: str, name: str) -> FlagSet | None:
     shebang = tree.text(path).partition("\n")[0]
     if path.endswith(".py"):
         return read_flags(source.script(path))
-    if path.endswith((".sh", ".bash", ".slurm", ".sbatch")) or re.match(r"#!.*\b(ba)?sh\b", shebang):
+    if path.endswith((".sh", ".bash", ".slurm", ".sbatch")) or re.match(
+        r"#!.*\b(ba)?sh\b", shebang
+    ):
         return read_case_flags(tree.text(path))
     return FlagSet(gap="it is not a Python or bash script")
 
@@ -59,8 +61,14 @@ def program_flag(tree: Tree, kind: str, name: str, flag: str) -> Fact:
     if found.gap:
         return Fact("unknown", f"the flags of {name} cannot all be read: {found.gap}")
     opposites = (f"--no-{flag[2:]}", flag.replace("--no-", "--"))
-    near = misspelling_of(flag, found.flags) or next((f for f in opposites if f in found.flags), None)
-    return Fact("missing", f"its parser was read whole, and has {len(found.flags)} flags", near or closest(flag, found.flags))
+    near = misspelling_of(flag, found.flags) or next(
+        (f for f in opposites if f in found.flags), None
+    )
+    return Fact(
+        "missing",
+        f"its parser was read whole, and has {len(found.flags)} flags",
+        near or closest(flag, found.flags),
+    )
 
 
 @per_tree
@@ -68,8 +76,12 @@ def _generated_flags(tree: Tree) -> set[str]:
     flags: set[str] = set()
     for path in files_holding(tree, f"{FACTORY}(", most=12):
         module = project(tree).script(path)
-        for node in module.tree.body if path.endswith(".py") and "test" not in path and module.tree else ():
-            if isinstance(node, ast.FunctionDef) and any(getattr(n, "id", "") == FACTORY for n in ast.walk(node)):
+        for node in (
+            module.tree.body if path.endswith(".py") and "test" not in path and module.tree else ()
+        ):
+            if isinstance(node, ast.FunctionDef) and any(
+                getattr(n, "id", "") == FACTORY for n in ast.walk(node)
+            ):
                 flags |= flags_added_by(Definition(module, node)).flags
     return flags
 
@@ -85,4 +97,8 @@ def any_flag(tree: Tree, flag: str) -> Fact:
         return Fact("exists")
     declared = all_matches(tree, rb"\(\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
     near = misspelling_of(flag, declared) if len(flag) >= 10 else None
-    return Fact("misnamed", f"no code holds it, and {near} is declared", near) if near else Fact("foreign")
+    return (
+        Fact("misnamed", f"no code holds it, and {near} is declared", near)
+        if near
+        else Fact("foreign")
+    )

@@ -14,7 +14,11 @@ def _targets(tree: Tree, path: str, folder: str, seen: set[str]) -> tuple[set[st
     """The targets in a file and its includes, and why there may be more."""
     seen.add(path)
     text = re.sub(r"(?m)#.*", "", tree.text(path).replace("\\\n", " "))
-    targets = {name for line in re.findall(r"(?m)^(?!\t)([^:=\n]+?)&?::?(?![:=])", text) for name in line.split()}
+    targets = {
+        name
+        for line in re.findall(r"(?m)^(?!\t)([^:=\n]+?)&?::?(?![:=])", text)
+        for name in line.split()
+    }
     for name in list(targets):
         variable = re.fullmatch(r"\$[({](\w+)[)}]", name)
         values = re.findall(rf"(?m)^{variable[1]}\s*[:?+]?=(.*)", text) if variable else []
@@ -22,8 +26,12 @@ def _targets(tree: Tree, path: str, folder: str, seen: set[str]) -> tuple[set[st
             targets = (targets - {name}) | {word for value in values for word in value.split()}
     # `$(VENV)/bin/x` and `$(NAME).o` are files, which no plain word can name.
     computed = [name for name in targets if "$" in name and not re.search(r"[/.]", name)]
-    gap = "it computes some targets" if computed or "$(eval" in text or ".DEFAULT" in targets else ""
-    for included in (name for line in re.findall(r"(?m)^[-s]?include\s+(.*)", text) for name in line.split()):
+    gap = (
+        "it computes some targets" if computed or "$(eval" in text or ".DEFAULT" in targets else ""
+    )
+    for included in (
+        name for line in re.findall(r"(?m)^[-s]?include\s+(.*)", text) for name in line.split()
+    ):
         full = join(folder, included)
         if tree.kind(full) != "file":
             gap = f"it includes {included}"
@@ -35,7 +43,9 @@ def _targets(tree: Tree, path: str, folder: str, seen: set[str]) -> tuple[set[st
 
 def make_target(tree: Tree, folder: str, makefile: str, name: str) -> Fact:
     """States: `exists`, `missing`, `unknown`."""
-    path = next((p for n in ([makefile] if makefile else _NAMES) if tree.kind(p := join(folder, n))), None)
+    path = next(
+        (p for n in ([makefile] if makefile else _NAMES) if tree.kind(p := join(folder, n))), None
+    )
     if path is None:
         return Fact("unknown", "no Makefile is there")
     targets, gap = _targets(tree, path, folder, set())
@@ -46,7 +56,9 @@ def make_target(tree: Tree, folder: str, makefile: str, name: str) -> Fact:
         return Fact("unknown", f"{path}: {gap or 'a catch-all rule may make it'}")
     plain = {target for target in targets if re.fullmatch(r"\w[\w-]*", target)}
     others = (p for n in _NAMES for p in tree.by_name.get(n, ()) if p != path and not folder)
-    holder = next((p for p in others if name in _targets(tree, p, posixpath.dirname(p), set())[0]), None)
+    holder = next(
+        (p for p in others if name in _targets(tree, p, posixpath.dirname(p), set())[0]), None
+    )
     if holder:
         return Fact("unknown", f"{holder} has it, and {path} does not")
     return Fact("missing", f"{path} defines no such target", closest(name, plain))

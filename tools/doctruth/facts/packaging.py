@@ -27,12 +27,16 @@ class _Project:
 
 @per_tree
 def _project(tree: Tree, folder: str) -> _Project | None:
-    files = [f for n in ("pyproject.toml", "setup.cfg", "setup.py") if tree.kind(f := join(folder, n))]
+    files = [
+        f for n in ("pyproject.toml", "setup.cfg", "setup.py") if tree.kind(f := join(folder, n))
+    ]
     if not files:
         return None
     data = tree.data(files[0]) if files[0].endswith(".toml") else {}
     project, tool = table(data, "project"), table(data, "tool")
-    result = _Project(files[0], normal(str(project.get("name") or table(tool, "poetry").get("name", ""))))
+    result = _Project(
+        files[0], normal(str(project.get("name") or table(tool, "poetry").get("name", "")))
+    )
     extras = table(project, "optional-dependencies") | table(tool, "poetry", "extras")
     extras |= table(tool, "setuptools", "dynamic", "optional-dependencies")
     if not project or "optional-dependencies" in str(project.get("dynamic")):
@@ -42,26 +46,43 @@ def _project(tree: Tree, folder: str) -> _Project | None:
         is_scripted = "extras_require" in tree.text(join(folder, "setup.py"))
         result.has_hidden_extras = is_scripted or (not extras and bool(project))
     result.extras = {normal(name): value for name, value in extras.items()}
-    groups = [*table(data, "dependency-groups"), *table(tool, "poetry", "group"), *table(tool, "pdm", "dev-dependencies")]
-    result.groups = {*map(normal, groups), *(["dev"] if "dev-dependencies" in table(tool, "uv") else [])}
+    groups = [
+        *table(data, "dependency-groups"),
+        *table(tool, "poetry", "group"),
+        *table(tool, "pdm", "dev-dependencies"),
+    ]
+    result.groups = {
+        *map(normal, groups),
+        *(["dev"] if "dev-dependencies" in table(tool, "uv") else []),
+    }
     return result
 
 
 def _project_folders(tree: Tree) -> list[str]:
-    return sorted({posixpath.dirname(p) for n in ("pyproject.toml", "setup.py") for p in tree.by_name.get(n, ())})
+    return sorted(
+        {
+            posixpath.dirname(p)
+            for n in ("pyproject.toml", "setup.py")
+            for p in tree.by_name.get(n, ())
+        }
+    )
 
 
 def _is_called_deprecated(text: str, extra: str) -> bool:
     """By the comment above the extra's key, or on its line."""
     section = text[max(text.find("optional-dependencies]"), 0) :]
     key = "[-_.]".join(map(re.escape, extra.split("-")))
-    match = re.search(rf"(?im)((?:^[ \t]*#.*\n)*)^[ \t]*[\"']?{key}[\"']?[ \t]*=[^#\n]*(#.*)?", section)
+    match = re.search(
+        rf"(?im)((?:^[ \t]*#.*\n)*)^[ \t]*[\"']?{key}[\"']?[ \t]*=[^#\n]*(#.*)?", section
+    )
     if match is None:
         return False
     for line in f"{match[1]}{match[2] or ''}".split("\n"):
         if said := _DEPRECATED.search(line):
             # "`old` is deprecated; use `new`" above `new` is not about `new`.
-            subjects = re.findall(r"['\"`]([\w.-]+)['\"`]|([\w.-]+) (?:extra|group) is", line[: said.start()])
+            subjects = re.findall(
+                r"['\"`]([\w.-]+)['\"`]|([\w.-]+) (?:extra|group) is", line[: said.start()]
+            )
             names = {normal(a or b) for a, b in subjects} - {"this", "the"}
             replaces = re.search(r"\b(replaces|instead of|successor)\b", line[: said.start()], re.I)
             if not replaces and (extra in names or not names):
@@ -87,16 +108,29 @@ def dependency_set(tree: Tree, folder: str, kind: str, name: str) -> Fact:
     project = next(filter(None, (_project(tree, f) for f in ancestors(folder))), None)
     if project is None:
         return Fact("unknown", "no pyproject.toml applies")
-    own, other = (set(project.extras), project.groups) if kind == "extra" else (project.groups, set(project.extras))
+    own, other = (
+        (set(project.extras), project.groups)
+        if kind == "extra"
+        else (project.groups, set(project.extras))
+    )
     if name in own:
         return _extra(tree, project, name) if kind == "extra" else Fact("exists")
     if kind == "extra" and project.has_hidden_extras:
         return Fact("unknown", "the extras are computed at build time")
-    listing = f"the {kind}s in {project.file} are {', '.join(sorted(own))}" if own else f"{project.file} has no {kind}s"
+    listing = (
+        f"the {kind}s in {project.file} are {', '.join(sorted(own))}"
+        if own
+        else f"{project.file} has no {kind}s"
+    )
     if name in other:
         return Fact("other-kind", listing)
     for elsewhere in _project_folders(tree) if not folder else ():
-        if re.search(rf"(?m)^\"?{re.escape(name)}\"?\s*=", tree.text(join(elsewhere, "pyproject.toml"))) and elsewhere:
+        if (
+            re.search(
+                rf"(?m)^\"?{re.escape(name)}\"?\s*=", tree.text(join(elsewhere, "pyproject.toml"))
+            )
+            and elsewhere
+        ):
             return Fact("unknown", f"{elsewhere} may be the project that is meant")
     near = variant_of(name, own)
     return Fact("misnamed" if near else "missing", listing, near or closest(name, own))
@@ -106,7 +140,10 @@ def distribution(tree: Tree, name: str) -> Fact:
     """States: `own`, with its folder as `nearest`; `foreign`."""
     spelling = "[-_.]".join(map(re.escape, normal(name).split("-")))
     for folder in _project_folders(tree):
-        is_named = any(re.search(spelling, tree.text(join(folder, f)), re.I) for f in ("pyproject.toml", "setup.cfg"))
+        is_named = any(
+            re.search(spelling, tree.text(join(folder, f)), re.I)
+            for f in ("pyproject.toml", "setup.cfg")
+        )
         if is_named and (project := _project(tree, folder)) and project.name == normal(name):
             return Fact("own", nearest=folder)
     return Fact("foreign")

@@ -12,8 +12,17 @@ from doctruth.similar import closest, misspelling_of, words
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, ancestors, join, per_tree
 
-_SAME_KIND = {".yaml": ".yml", ".jpeg": ".jpg", ".markdown": ".md", ".bash": ".sh", ".sbatch": ".slurm"}
-_COMMON_NAMES = re.compile(r"__\w+__\.|readme|index\.|package|requirements|pre-commit|docker|settings|config\.", re.I)
+_SAME_KIND = {
+    ".yaml": ".yml",
+    ".jpeg": ".jpg",
+    ".markdown": ".md",
+    ".bash": ".sh",
+    ".sbatch": ".slurm",
+}
+_SOURCE = (".py", ".sh", ".ts", ".tsx", ".rs", ".go", ".cpp", ".cu")
+_COMMON_NAMES = re.compile(
+    r"__\w+__\.|readme|index\.|package|requirements|pre-commit|docker|settings|config\.", re.I
+)
 
 
 def is_distinctive(name: str) -> bool:
@@ -61,7 +70,10 @@ def _glob_matches(tree: Tree, pattern: str, anywhere: bool) -> bool:
         return any(map(compile_glob(f"**/{pattern}").fullmatch, (*tree.files, *tree.children)))
     folders = _ending_with(tree, head) if anywhere else [tree.resolve(head) or head]
     for prefix in (f"{folder}/" if folder else "" for folder in folders):
-        if any(p.startswith(prefix) and tail.fullmatch(p, len(prefix)) for p in (*tree.files, *tree.children)):
+        if any(
+            p.startswith(prefix) and tail.fullmatch(p, len(prefix))
+            for p in (*tree.files, *tree.children)
+        ):
             return True
     return False
 
@@ -75,7 +87,9 @@ def _near_name(name: str, siblings: set[str], is_last: bool) -> list[str]:
         other, kind = posixpath.splitext(sibling)
         if _SAME_KIND.get(kind.lower(), kind.lower()) == extension:
             stems[other] = sibling
-    near = [stems[found] for found in (stem, misspelling_of(stem, stems)) if found in stems and found]
+    near = [
+        stems[found] for found in (stem, misspelling_of(stem, stems)) if found in stems and found
+    ]
     if is_last and extension == ".py" and stem in siblings:
         near.append(stem)
     # A search and replace leaves the real name with more words joined on by another separator.
@@ -89,7 +103,11 @@ def _misnamed(tree: Tree, path: str) -> str | None:
     parts = path.split("/")
     depth = next(i for i in range(len(parts), -1, -1) if tree.kind("/".join(parts[:i])))
     folder, rest = "/".join(parts[:depth]), parts[depth + 1 :]
-    siblings = tree.children.get(tree.resolve(folder) or "", set()) if tree.kind(folder) == "folder" else set()
+    siblings = (
+        tree.children.get(tree.resolve(folder) or "", set())
+        if tree.kind(folder) == "folder"
+        else set()
+    )
     guesses = (join(folder, name, *rest) for name in _near_name(parts[depth], siblings, not rest))
     return next((guess for guess in guesses if tree.kind(guess)), None)
 
@@ -109,7 +127,11 @@ def _departed(tree: Tree, path: str) -> Fact | None:
     if departure is None:
         return None
     is_present = tree.kind(posixpath.dirname(path)) == "folder"
-    nearest = departure.successor or (_misnamed(tree, path) if is_present else None) or _misplaced(tree, path)
+    nearest = (
+        departure.successor
+        or (_misnamed(tree, path) if is_present else None)
+        or _misplaced(tree, path)
+    )
     return Fact("gone", f"{real} was {departure}", nearest)
 
 
@@ -119,7 +141,9 @@ def _departed_elsewhere(tree: Tree, path: str) -> Fact | None:
     if not (is_distinctive(name) or (path.count("/") > 0 and "." in name)):
         return None
     old = next((p for p in tree.history.deleted if p.endswith("/" + path)), None)
-    return _departed(tree, old) if old and not files_holding(tree, name) else None
+    # A data file that the code still names is most likely one that it writes or downloads.
+    is_output = old and not name.endswith(_SOURCE) and files_holding(tree, name)
+    return _departed(tree, old) if old and not is_output else None
 
 
 def locate(tree: Tree, path: str) -> Fact:
@@ -157,7 +181,12 @@ def _never_seen(tree: Tree, path: str, is_anchored: bool) -> Fact:
     for inner in _ending_with(tree, folder)[:20] if folder and "." in name else ():
         if near := _misnamed(tree, join(inner, name)):
             return Fact("misnamed", f"{near} exists", near)
-    if not folder and is_distinctive(name) and (twin := next(iter(_near_name(name, set(tree.by_name), False)), None)):
+    if (
+        not folder
+        and not _submodules(tree)
+        and is_distinctive(name)
+        and (twin := next(iter(_near_name(name, set(tree.by_name), False)), None))
+    ):
         return Fact("misnamed", f"{tree.by_name[twin][0]} exists", tree.by_name[twin][0])
     if is_anchored and (near := _misplaced(tree, path)):
         return Fact("misplaced", f"the only such file is {near}", near)

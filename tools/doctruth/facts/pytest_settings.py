@@ -15,13 +15,23 @@ from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, ancestors, join, per_tree
 
 # In pytest's order of precedence. The first four count even when they are empty.
-SETTINGS_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+SETTINGS_FILES = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
 _KNOWN_MARKERS = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings"}
 
 
 def _settings_in(tree: Tree, path: str) -> dict[str, Any] | None:
     name = posixpath.basename(path)
-    if tree.kind(path) != "file" or (name not in SETTINGS_FILES[:5] and "pytest]" not in tree.text(path)):
+    if tree.kind(path) != "file" or (
+        name not in SETTINGS_FILES[:5] and "pytest]" not in tree.text(path)
+    ):
         return None
     data = tree.data(path)
     if name == "pyproject.toml":
@@ -47,7 +57,9 @@ def addopts(tree: Tree, place: str) -> Fact:
     found = (place, own) if own is not None else _settings_for(tree, place)
     if found is None:
         # A repository may keep its only settings beside its tests.
-        folders = {posixpath.dirname(p) for name in SETTINGS_FILES for p in tree.by_name.get(name, ())}
+        folders = {
+            posixpath.dirname(p) for name in SETTINGS_FILES for p in tree.by_name.get(name, ())
+        }
         nested = dict(filter(None, (_settings_for(tree, folder) for folder in sorted(folders))))
         if len(nested) > 1 or not (nested or "pyproject.toml" in tree.files):
             return Fact("unknown", "no one file holds pytest's settings")
@@ -66,7 +78,12 @@ def _markers(tree: Tree) -> set[str]:
     names = all_matches(tree, rb"mark\.(\w+)")
     names |= all_matches(tree, rb"addinivalue_line\(\s*[\"']markers[\"'],\s*\(?\s*f?[\"']+\s*(\w+)")
     names |= all_matches(tree, rb"add_marker\(\s*[\"'](\w+)")
-    for path in (p for name in SETTINGS_FILES for p in tree.by_name.get(name, ()) if "markers" in tree.text(p)):
+    for path in (
+        p
+        for name in SETTINGS_FILES
+        for p in tree.by_name.get(name, ())
+        if "markers" in tree.text(p)
+    ):
         value = (_settings_in(tree, path) or {}).get("markers", [])
         for line in value if isinstance(value, list) else str(value).split("\n"):
             names.update(re.findall(r"^\s*(\w+)", str(line)))
@@ -78,13 +95,21 @@ def marker(tree: Tree, name: str) -> Fact:
     known = _markers(tree) | _KNOWN_MARKERS
     if name in known:
         return Fact("exists")
-    hooks = files_holding(tree, "add_marker", most=20) + files_holding(tree, "addinivalue_line", most=20)
+    hooks = files_holding(tree, "add_marker", most=20) + files_holding(
+        tree, "addinivalue_line", most=20
+    )
     if any(re.search(rf"[\"']{re.escape(name)}\b", tree.text(path)) for path in hooks):
         return Fact("unknown", "a hook may add it by name")
-    if not any(path.endswith(".py") and "test" in path for path in tree.files) and not _markers(tree):
+    if not any(path.endswith(".py") and "test" in path for path in tree.files) and not _markers(
+        tree
+    ):
         return Fact("unknown", "the repository has no Python tests")
     near = variant_of(name, known)
-    return Fact("misnamed" if near else "missing", "it is not registered, and no test uses it", near or closest(name, known))
+    return Fact(
+        "misnamed" if near else "missing",
+        "it is not registered, and no test uses it",
+        near or closest(name, known),
+    )
 
 
 @per_tree
@@ -99,8 +124,16 @@ def _added_options(tree: Tree) -> tuple[set[str], str]:
                 options |= {str(a.value) for a in node.args if isinstance(a, ast.Constant)}
                 if not all(isinstance(a, ast.Constant) for a in node.args):
                     gap = f"{path} computes an option's name"
-    lists = [p for p in tree.files if re.search(r"(pyproject\.toml|setup\.(py|cfg)|tox\.ini|requirements.*\.(txt|in))$", p)]
-    declared = {name.replace("_", "-") for p in lists for name in re.findall(r"[\"'\s](pytest[-_][\w-]+)\s*[\"'<>=~\[\n]", " " + tree.text(p))}
+    lists = [
+        p
+        for p in tree.files
+        if re.search(r"(pyproject\.toml|setup\.(py|cfg)|tox\.ini|requirements.*\.(txt|in))$", p)
+    ]
+    declared = {
+        name.replace("_", "-")
+        for p in lists
+        for name in re.findall(r"[\"'\s](pytest[-_][\w-]+)\s*[\"'<>=~\[\n]", " " + tree.text(p))
+    }
     if others := sorted(declared - set(PYTEST_PLUGINS)):
         gap = f"the plugin {others[0]} may add it"
     return options, gap
@@ -112,9 +145,22 @@ def pytest_option(tree: Tree, option: str) -> Fact:
     if option in added:
         return Fact("exists")
     near = variant_of(option, added | set(PYTEST))
-    if not near and not gap and (seen := files_holding(tree, option)) and "pytest" in tree.text(seen[0]):
+    if (
+        not near
+        and not gap
+        and (seen := files_holding(tree, option))
+        and "pytest" in tree.text(seen[0])
+    ):
         gap = f"{seen[0]} uses it"
     if gap and not near:
         return Fact("unknown", gap)
-    listing = f"the repository adds {', '.join(sorted(added)[:8])}" if added else "no conftest.py adds any"
-    return Fact("misnamed" if near else "missing", f"it is not built in, and {listing}", near or closest(option, added))
+    listing = (
+        f"the repository adds {', '.join(sorted(added)[:8])}"
+        if added
+        else "no conftest.py adds any"
+    )
+    return Fact(
+        "misnamed" if near else "missing",
+        f"it is not built in, and {listing}",
+        near or closest(option, added),
+    )

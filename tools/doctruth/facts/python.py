@@ -13,8 +13,12 @@ from doctruth.similar import closest, misspelling_of, variant_of
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, join, per_tree
 
-_DYNAMIC = re.compile(r"def __getattr__|globals\(\)|sys\.modules\[|locals\(\)|lazy_loader|_LazyModule|extend_path|exec\(")
-_SIDE_FOLDERS = re.compile(r"(^|/)(tests?|testing|examples?|docs?|benchmarks?|fixtures|third_party|3rdparty|vendor)/")
+_DYNAMIC = re.compile(
+    r"def __getattr__|globals\(\)|sys\.modules\[|locals\(\)|lazy_loader|_LazyModule|extend_path|exec\("
+)
+_SIDE_FOLDERS = re.compile(
+    r"(^|/)(tests?|testing|examples?|docs?|benchmarks?|fixtures|skills|third_party|3rdparty|vendor)/"
+)
 
 
 @per_tree
@@ -27,7 +31,10 @@ def project(tree: Tree) -> Project:
         if path.endswith(".toml") and re.search(r"where|package-dir", tree.text(path)):
             setuptools = table(tree.data(path), "tool", "setuptools")
             where = table(setuptools, "packages", "find").get("where", [])
-            inner = [*(where if isinstance(where, list) else []), table(setuptools, "package-dir").get("", "")]
+            inner = [
+                *(where if isinstance(where, list) else []),
+                table(setuptools, "package-dir").get("", ""),
+            ]
             roots += [join(folder, str(name)) for name in inner]
     return Project(tree.files, tree.text, list(dict.fromkeys(roots)))
 
@@ -46,9 +53,14 @@ def _definitions(tree: Tree, name: str) -> list[Symbol]:
     """What a bare name can mean: top-level classes or functions, or else modules of that name."""
     source = project(tree)
     if name in _defined_names(tree):
-        paths = files_holding(tree, f"class {name}", most=9) + files_holding(tree, f"def {name}", most=9)
+        paths = files_holding(tree, f"class {name}", most=9) + files_holding(
+            tree, f"def {name}", most=9
+        )
     else:
-        paths = [*tree.by_name.get(f"{name}.py", ()), *(f"{p}/__init__.py" for p in tree.by_name.get(name, ()))]
+        paths = [
+            *tree.by_name.get(f"{name}.py", ()),
+            *(f"{p}/__init__.py" for p in tree.by_name.get(name, ())),
+        ]
     paths = [p for p in paths if p in tree.files and p.endswith((".py", ".pyi"))]
     if len(paths) > 8:
         return [Outside()]
@@ -62,7 +74,9 @@ def _definitions(tree: Tree, name: str) -> list[Symbol]:
 def _imported_from_outside(tree: Tree, name: str) -> bool:
     """Whether the repository also takes a thing of this name from another package."""
     own = top_level_modules(tree).items
-    pattern = re.compile(rf"(?m)^\s*(?:from (\w+)[\w.]* import (?:\([^)]*|.*)\b{name}\b|import ({name})\b)")
+    pattern = re.compile(
+        rf"(?m)^\s*(?:from (\w+)[\w.]* import (?:\([^)]*|.*)\b{name}\b|import ({name})\b)"
+    )
     for path in files_holding(tree, name, most=30):
         if any((a or b) not in own for a, b in pattern.findall(tree.text(path))):
             return True
@@ -74,25 +88,39 @@ def _missing_in_module(tree: Tree, module: Module, name: str) -> Fact:
     known = (set(module.names) - {"*"}) | source.submodule_names(module.folders)
     stars = source.star_sources(module)
     known |= {n for star in stars if star for n in star.names}
-    for path in (join(folder, name) + tail for folder in module.folders for tail in (".py", "/__init__.py")):
+    for path in (
+        join(folder, name) + tail for folder in module.folders for tail in (".py", "/__init__.py")
+    ):
         if departure := tree.history.departure(path):
             moved = departure.successor and source.script(departure.successor).name
             return Fact("gone", f"{path} was {departure}", moved)
     near = misspelling_of(name, known)
     if not module.path:
         evidence = f"the namespace package {module.name} has no `{name}` here"
-        is_shared = "." not in module.name or not any(f.endswith(".py") for f in tree.children[module.folders[0]])
+        is_shared = "." not in module.name or not any(
+            f.endswith(".py") for f in tree.children[module.folders[0]]
+        )
         return Fact("misnamed" if near else "unknown" if is_shared else "missing", evidence, near)
     texts = [module.text, *(star.text for star in stars if star)]
     is_opaque = module.tree is None or not module.path.endswith(".py") or None in stars
     if is_opaque or any(_DYNAMIC.search(t) or re.search(rf"global .*\b{name}\b", t) for t in texts):
         if not near or files_holding(tree, name):
             return Fact("unknown", f"{module.path} can gain names as it runs")
-    if any(star and None in source.star_sources(star) for star in stars) or name.startswith("_") and module.folders:
+    if (
+        any(star and None in source.star_sources(star) for star in stars)
+        or (name.startswith("_")
+        and module.folders)
+    ):
         return Fact("unknown", f"{module.name} may get it from a build or another package")
     homes = [d.module.name for d in _definitions(tree, name) if isinstance(d, Definition)]
-    evidence = f"{module.path} has no `{name}`" + (f"; {homes[0]} defines it" if len(homes) == 1 else "")
-    return Fact("misnamed" if near else "missing", evidence, f"{homes[0]}.{name}" if len(homes) == 1 else near or closest(name, known))
+    evidence = f"{module.path} has no `{name}`" + (
+        f"; {homes[0]} defines it" if len(homes) == 1 else ""
+    )
+    return Fact(
+        "misnamed" if near else "missing",
+        evidence,
+        f"{homes[0]}.{name}" if len(homes) == 1 else near or closest(name, known),
+    )
 
 
 def _missing_in_class(tree: Tree, cls: Definition, name: str) -> Fact:
@@ -105,7 +133,10 @@ def _missing_in_class(tree: Tree, cls: Definition, name: str) -> Fact:
     # With an outside base, only a near name that the code never uses shows a fault.
     if found.gap and (not near or files_holding(tree, name)):
         return Fact("unknown", f"{evidence}, but {found.gap}")
-    if any(re.search(rf"\.{name}\s*=[^=]", tree.text(path)) for path in files_holding(tree, f".{name} =", most=1)):
+    if any(
+        re.search(rf"\.{name}\s*=[^=]", tree.text(path))
+        for path in files_holding(tree, f".{name} =", most=1)
+    ):
         return Fact("unknown", f"{evidence}, but other code sets an attribute of that name")
     return Fact("misnamed" if near else "missing", evidence, near or closest(name, own))
 
@@ -177,37 +208,58 @@ def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
     if scope == "bare" and _imported_from_outside(tree, name.partition(".")[0]):
         return Fact("foreign")
     near = misspelling_of(keyword, known)
-    if (gap := next((found.gap for found in accepted if found.gap), "")) and (not near or files_holding(tree, keyword)):
+    if (gap := next((found.gap for found in accepted if found.gap), "")) and (
+        not near or files_holding(tree, keyword)
+    ):
         return Fact("unknown", gap)
     callee = definitions[0]
     evidence = f"{getattr(callee.node, 'name', name)} in {callee.module.path} has no such parameter"
     return Fact("missing", evidence, near or closest(keyword, known))
 
 
-def identifier(tree: Tree, name: str, document: str) -> Fact:
-    """A bare name that `document` uses. States: `exists`, `gone`, `misnamed`, `foreign`."""
-    defined = _defined_names(tree)
-    if name in defined:
+def identifier(tree: Tree, name: str) -> Fact:
+    """A bare name. States: `exists`; `foreign` (the code uses it); `misnamed`; `unseen`."""
+    if name in _defined_names(tree):
         return Fact("exists")
-    if files_holding(tree, name, whole_word=False):
+    if files_holding(tree, name, whole_word=False) and (
+        files_holding(tree, name) or "_" not in name
+    ):
         return Fact("foreign")
-    history = tree.history
-    written = history.last_commit(document, name) if document else ""
-    if path := history.python_file_defining(name, written or "HEAD") if document and tree.commit else None:
-        commit = history.last_commit(path, name, since=written) if written else ""
-        when = f"commit {commit[:10]}" if commit else "a later change"
-        siblings = re.findall(r"(?:class|def) (\w+)", tree.text(path))
-        return Fact("gone", f"{path} defined it when this was written, and {when} removed it", closest(name, siblings))
-    near = misspelling_of(name, (other for other in defined if abs(len(other) - len(name)) <= 2))
+    near = misspelling_of(name, _defined_names(tree))
     # The same words in another style (`getUser`, `get_user`) most often belong to another language.
     if near and near.count("_") == name.count("_") and near[0] == name[0] and not near.isupper():
         return Fact("misnamed", f"no code holds that name, and `{near}` is defined", near)
-    return Fact("foreign")
+    return Fact("unseen")
+
+
+@per_tree
+def _once_defined(tree: Tree, names: tuple[str, ...]) -> dict[str, tuple[str, str]]:
+    found: dict[str, tuple[str, str]] = {}
+    for commit in tree.history.milestones():
+        for name, path in tree.history.python_definitions(names, commit).items():
+            found.setdefault(name, (path, commit))
+    return found
+
+
+def vanished_name(tree: Tree, name: str, batch: tuple[str, ...]) -> Fact:
+    """Whether the code once defined a name. States: `gone`, `unknown`.
+
+    All of the docs' unseen names are in `batch`, so that history is searched once for them.
+    """
+    if name not in _once_defined(tree, batch):
+        return Fact("unknown")
+    path, then = _once_defined(tree, batch)[name]
+    commit = tree.history.removal(path, name, then)
+    when = f"commit {commit[:10]}" if commit else "a later change"
+    siblings = re.findall(r"(?:class|def) (\w+)", tree.text(path))
+    return Fact("gone", f"{path} defined it, until {when} removed it", closest(name, siblings))
 
 
 def collected_name(tree: Tree, path: str, chain: str) -> Fact:
     """`Class::test` in a test file. States: `exists`, `missing` (with the part as item), `unknown`."""
-    matches = [path] if tree.kind(path) == "file" else [p for p in tree.files if p.endswith("/" + path)]
+    matches = (
+        [path] if tree.kind(path) == "file" else [p for p in tree.files if p.endswith("/" + path)]
+    )
     if len(matches) != 1:
         return Fact("unknown", "no one file has that path")
     module = project(tree).script(tree.resolve(matches[0]) or path)
@@ -218,15 +270,34 @@ def collected_name(tree: Tree, path: str, chain: str) -> Fact:
             is_open = symbol.tree is None or "*" in known or bool(_DYNAMIC.search(symbol.text))
         elif isinstance(symbol, Definition) and isinstance(symbol.node, ast.ClassDef):
             inside, outside = classes.lineage(symbol)
-            step, known = classes.attribute(symbol, part), {n for c in inside for n in bindings(getattr(c.node, "body", ()))}
-            is_open = any(not base.endswith("TestCase") for base in outside) or bool(symbol.node.keywords)
-            is_open = is_open or bool(re.search(r"setattr\((cls|Test)|parameterized|instantiate_", module.text))
+            step, known = (
+                classes.attribute(symbol, part),
+                {n for c in inside for n in bindings(getattr(c.node, "body", ()))},
+            )
+            is_open = any(not base.endswith("TestCase") for base in outside) or bool(
+                symbol.node.keywords
+            )
+            is_open = is_open or bool(
+                re.search(r"setattr\((cls|Test)|parameterized|instantiate_", module.text)
+            )
         else:
             return Fact("unknown", "its parent is not a class of this repository")
         if step is None:
             owner = getattr(getattr(symbol, "node", None), "name", matches[0])
-            holders = [n for n in known if isinstance(c := module.project.member(module, n), Definition) and classes.is_class(c) and classes.attribute(c, part)] if symbol is module else []
+            holders = (
+                [
+                    n
+                    for n in known
+                    if isinstance(c := module.project.member(module, n), Definition)
+                    and classes.is_class(c)
+                    and classes.attribute(c, part)
+                ]
+                if symbol is module
+                else []
+            )
             near = f"{min(holders)}::{part}" if holders else closest(part, known)
-            return Fact("unknown" if is_open else "missing", f"{owner} defines no `{part}`", near, (part,))
+            return Fact(
+                "unknown" if is_open else "missing", f"{owner} defines no `{part}`", near, (part,)
+            )
         symbol = step
     return Fact("exists")

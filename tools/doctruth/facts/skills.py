@@ -5,9 +5,11 @@ import re
 
 from doctruth.documents.reading import is_skill_file
 from doctruth.targets.target import Fact
-from doctruth.targets.tree import Tree, per_tree
+from doctruth.targets.tree import Tree, ancestors, join, per_tree
 
-_COMMAND = re.compile(r"(?:^|/)(?:commands|agents|prompts)/(?:[\w-]+/)*([\w-]+)(?:\.prompt|\.agent)?\.(?:md|toml)$")
+_COMMAND = re.compile(
+    r"(?:^|/)(?:commands|agents|prompts)/(?:[\w-]+/)*([\w-]+)(?:\.prompt|\.agent)?\.(?:md|toml)$"
+)
 _NAME = re.compile(r"(?m)^name:\s*['\"]?([\w-]+)")
 
 
@@ -17,12 +19,18 @@ def _folder_name(path: str) -> str:
 
 @per_tree
 def _skills(tree: Tree) -> dict[str, str]:
-    return {_folder_name(path): path for path in sorted(tree.files | set(tree.links)) if is_skill_file(path)}
+    return {
+        _folder_name(path): path
+        for path in sorted(tree.files | set(tree.links))
+        if is_skill_file(path)
+    }
 
 
 def skill_names(tree: Tree) -> Fact:
     """State `listed`, with the skills, commands and subagents as items."""
-    names = {name or "".join(_NAME.findall(tree.text(path))[:1]) for name, path in _skills(tree).items()}
+    names = {
+        name or "".join(_NAME.findall(tree.text(path))[:1]) for name, path in _skills(tree).items()
+    }
     names |= {match[1] for path in tree.files if (match := _COMMAND.search(path))}
     names |= {posixpath.basename(path) for path in tree.links if _folder_name(path) == "skills"}
     return Fact("listed", items=tuple(sorted(names - {""})))
@@ -30,7 +38,9 @@ def skill_names(tree: Tree) -> Fact:
 
 def declared_skill_names(tree: Tree) -> Fact:
     """State `listed`, with the `name` fields that differ from their folders as items."""
-    declared = {name for path in _skills(tree).values() for name in _NAME.findall(tree.text(path))[:1]}
+    declared = {
+        name for path in _skills(tree).values() for name in _NAME.findall(tree.text(path))[:1]
+    }
     return Fact("listed", items=tuple(sorted(declared - set(_skills(tree)))))
 
 
@@ -56,4 +66,23 @@ def former_skill(tree: Tree, name: str) -> Fact:
     if departure is None:
         return Fact("unknown")
     successor = departure.successor
-    return Fact("gone", f"{path} was {departure}", _folder_name(successor) if successor else None)
+    return Fact(
+        "gone",
+        f"{path} was {departure}",
+        _folder_name(successor) if successor and is_skill_file(successor) else None,
+    )
+
+
+@per_tree
+def _is_collection(tree: Tree) -> bool:
+    folders = {posixpath.dirname(path) for path in tree.files if is_skill_file(path)}
+    inside = sum(not folders.isdisjoint(ancestors(path)) for path in tree.files)
+    return len(folders) >= 5 and inside > len(tree.files) / 2
+
+
+def is_published(tree: Tree, folder: str) -> Fact:
+    """Whether a skill is in a plugin, or in a repository of little else. States: `yes`, `no`."""
+    if folder.startswith("."):
+        return Fact("no")
+    in_plugin = any(join(f, ".claude-plugin/plugin.json") in tree.files for f in ancestors(folder))
+    return Fact("yes" if in_plugin or _is_collection(tree) else "no")

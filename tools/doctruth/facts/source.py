@@ -34,7 +34,9 @@ def _is_code(tree: Tree, path: str) -> bool:
     if not (name.endswith(_CODE) or name.startswith(_BUILD_FILES)):
         return False
     # Data in a skill's folder repeats what the skill says, so it is no witness.
-    in_skill = name.endswith((".yaml", ".yml")) and any(f"{f}/SKILL.md" in tree.files for f in ancestors(folder))
+    in_skill = name.endswith((".yaml", ".yml")) and any(
+        f"{f}/SKILL.md" in tree.files for f in ancestors(folder)
+    )
     return not in_skill and name != "doctruth.toml"
 
 
@@ -75,7 +77,9 @@ def files_holding(tree: Tree, text: str, *, most: int = 1, whole_word: bool = Tr
 
 def all_matches(tree: Tree, pattern: bytes) -> set[str]:
     """The distinct matches of a regular expression in the code."""
-    return {match.decode(errors="replace") for match in set(re.findall(pattern, _corpus(tree).data))}
+    return {
+        match.decode(errors="replace") for match in set(re.findall(pattern, _corpus(tree).data))
+    }
 
 
 def mention(tree: Tree, text: str) -> Fact:
@@ -86,10 +90,19 @@ def mention(tree: Tree, text: str) -> Fact:
 
 @per_tree
 def _own_words(tree: Tree) -> set[str]:
-    names = [tree.name, *re.findall(r'(?m)^\s*"?name"?\s*[=:]\s*"([^"]+)"', tree.text("pyproject.toml"))[:1]]
+    names = [
+        tree.name,
+        *re.findall(r'(?m)^\s*"?name"?\s*[=:]\s*"([^"]+)"', tree.text("pyproject.toml"))[:1],
+    ]
     names += re.findall(r'"name"\s*:\s*"([^"]+)"', tree.text("package.json"))[:1]
-    names += re.findall(r"(?m)^# ([\w .-]{1,30})$|^([\w .-]{1,40})\n===", tree.text("README.md")[:2000])[:1]
-    return {word for name in names for word in words("-".join(name) if isinstance(name, tuple) else name)}
+    names += re.findall(
+        r"(?m)^# ([\w .-]{1,30})$|^([\w .-]{1,40})\n===", tree.text("README.md")[:2000]
+    )[:1]
+    return {
+        word
+        for name in names
+        for word in words("-".join(name) if isinstance(name, tuple) else name)
+    }
 
 
 def names_this_repository(tree: Tree, label: str) -> Fact:

@@ -12,7 +12,7 @@ from doctruth.targets.tree import Tree, per_tree
 @per_tree
 def _jobs(tree: Tree) -> dict[str, str]:
     """Each job's id or name, with its file. Lines are read, as parsing every workflow is slow."""
-    jobs = {}
+    jobs: dict[str, str] = {}
     for path in tree.glob(".github/workflows/*.{yml,yaml}"):
         body = re.search(r"(?ms)^jobs:[ \t]*(?:#[^\n]*)?\n(.*?)(?=^\w|\Z)", tree.text(path))
         indent = re.search(r"(?m)^ +(?=[\w\"'])", body[1]) if body else None
@@ -43,5 +43,9 @@ def workflow_job(tree: Tree, name: str) -> Fact:
     best = near or closest(name, jobs)
     if best:
         tree.data(jobs[best])
-    evidence = f"no workflow holds that name; {jobs[best]} has {best}" if best else "no workflow holds that name"
+    evidence = (
+        f"no workflow holds that name; {jobs[best]} has {best}"
+        if best
+        else "no workflow holds that name"
+    )
     return Fact("misnamed" if near else "missing", evidence, best)

@@ -35,13 +35,19 @@ class Parser(FlagSet):
         if "prefix_chars" in keywords or "**" in keywords:
             self.doubt("the parser's settings are not plain")
         parents = keywords.get("parents", Constant(()))
-        for parent in parents.value if isinstance(parents, Constant) and isinstance(parents.value, tuple) else [None]:
+        for parent in (
+            parents.value
+            if isinstance(parents, Constant) and isinstance(parents.value, tuple)
+            else [None]
+        ):
             if isinstance(parent, Parser):
                 self.flags |= parent.flags
             if not isinstance(parent, Parser) or parent.gap:
                 self.doubt("a parent parser cannot be read")
 
-    def call(self, method: str, args: Sequence[object], keywords: Mapping[str, object]) -> Parser | None:
+    def call(
+        self, method: str, args: Sequence[object], keywords: Mapping[str, object]
+    ) -> Parser | None:
         if method == "add_argument":
             self._add_argument(args, keywords)
         elif method == "add_parser":
@@ -58,7 +64,11 @@ class Parser(FlagSet):
         names = [a.value for a in args if isinstance(a, Constant) and isinstance(a.value, str)]
         if len(names) < len(args):
             self.doubt("a flag's name is computed")
-        if keywords.get("nargs") in (Outside("argparse.REMAINDER"), Outside("argparse.PARSER"), Constant("...")):
+        if keywords.get("nargs") in (
+            Outside("argparse.REMAINDER"),
+            Outside("argparse.PARSER"),
+            Constant("..."),
+        ):
             self.doubt("it passes the remaining arguments on")
         flags = {name for name in names if name.startswith("-")}
         action = keywords.get("action")

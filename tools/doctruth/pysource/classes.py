@@ -46,7 +46,11 @@ def lineage(cls: Definition) -> tuple[list[Definition], list[str]]:
             if isinstance(base, Definition) and is_class(base) and base not in (*above, current):
                 visit(base, (*above, current))
             else:
-                name = (base.name if isinstance(base, Outside) else "") or dotted(node) or "a computed class"
+                name = (
+                    (base.name if isinstance(base, Outside) else "")
+                    or dotted(node)
+                    or "a computed class"
+                )
                 if name.rpartition(".")[2] not in _EMPTY_BASES:
                     outside.append(name)
 
@@ -77,14 +81,19 @@ def attributes(cls: Definition) -> Names:
             result.gap = f"it inherits from {base}"
     for owner in inside:
         result.names.update(bindings(_body(owner)))
-        if any(k.arg == "metaclass" and "ABC" not in dotted(k.value) for k in getattr(owner.node, "keywords", ())):
+        if any(
+            k.arg == "metaclass" and "ABC" not in dotted(k.value)
+            for k in getattr(owner.node, "keywords", ())
+        ):
             result.gap = "it has a metaclass"
         if not _PLAIN_DECORATORS.issuperset(decorators(owner.node)):
             result.gap = "a decorator may add to it"
         for node in ast.walk(owner.node):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
                 result.names.add(node.attr)
-            elif isinstance(node, ast.Call) and dotted(node.func).endswith(("setattr", "setattr__", "__dict__.update")):
+            elif isinstance(node, ast.Call) and dotted(node.func).endswith(
+                ("setattr", "setattr__", "__dict__.update")
+            ):
                 key = node.args[1] if len(node.args) > 1 else None
                 if isinstance(key, ast.Constant):
                     result.names.add(str(key.value))
@@ -130,11 +139,17 @@ def parameters(callee: Definition) -> Names:
     inside, outside = lineage(callee)
     for owner in inside:
         own = bindings(_body(owner))
-        if "__new__" in own or keyword(owner.node, "metaclass") or not _PLAIN_DECORATORS.issuperset(decorators(owner.node)):
+        if (
+            "__new__" in own
+            or keyword(owner.node, "metaclass")
+            or not _PLAIN_DECORATORS.issuperset(decorators(owner.node))
+        ):
             return Names(attributes(callee).names, "its construction is customised")
         if "__init__" in own:
             return parameters(Definition(owner.module, own["__init__"][-1]))
         if "dataclass" in decorators(owner.node):
-            return Names(set(init_fields(owner)), f"it inherits from {outside[0]}" if outside else "")
+            return Names(
+                set(init_fields(owner)), f"it inherits from {outside[0]}" if outside else ""
+            )
     names = {name for owner in inside for name in bindings(_body(owner))}
     return Names(names, f"it inherits from {outside[0]}") if outside else Names()

@@ -17,7 +17,7 @@ _MARKS = {"argparse_meta", "arg_names", "no", "disable", "store_false"}
 def is_factory(cls: Definition) -> bool:
     if getattr(cls.node, "name", "") != FACTORY:
         return False
-    return _MARKS <= {node.value for node in ast.walk(cls.node) if isinstance(node, ast.Constant)}
+    return {node.value for node in ast.walk(cls.node) if isinstance(node, ast.Constant)} >= _MARKS
 
 
 def _entry(mapping: ast.expr | None, key: str) -> ast.expr | None:
@@ -28,7 +28,12 @@ def _entry(mapping: ast.expr | None, key: str) -> ast.expr | None:
 
 
 def _is_bool(annotation: ast.expr) -> bool:
-    return ast.unparse(annotation).replace("typing.", "") in ("bool", "Optional[bool]", "bool | None", "Union[bool, None]")
+    return ast.unparse(annotation).replace("typing.", "") in (
+        "bool",
+        "Optional[bool]",
+        "bool | None",
+        "Union[bool, None]",
+    )
 
 
 def add_dataclass_flags(cls: Definition, exclude: Collection[str], into: FlagSet) -> None:

@@ -8,7 +8,8 @@ from .argparse_model import Parser
 from .click_flags import read_click_flags
 from .flagset import FlagSet
 from .modules import Definition, Module
-from .parser_trace import Closure, Tracer
+from .parser_trace import Tracer
+from .trace_values import Closure
 
 # `sys.argv[0]`, `sys.argv[1:]` and `len(sys.argv)` leave the parsing to the parser.
 _OWN_PARSING = re.compile(r"(?<!len\()(?<!join\()\bsys\.argv\b(?!\[0\]|\[1:\]\s*[),]|\[1:\] if)")

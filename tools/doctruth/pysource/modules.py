@@ -51,10 +51,17 @@ def bindings(body: Iterable[ast.stmt]) -> dict[str, list[ast.stmt]]:
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
             names = [alias.asname or alias.name.partition(".")[0] for alias in node.names]
         else:
-            targets = [*getattr(node, "targets", ()), *(i.optional_vars for i in getattr(node, "items", ()))]
+            targets = [
+                *getattr(node, "targets", ()),
+                *(i.optional_vars for i in getattr(node, "items", ())),
+            ]
             targets += [getattr(node, "target", None), getattr(node, "name", None)]
-            nodes = (n for target in targets if isinstance(target, ast.AST) for n in ast.walk(target))
-            names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+            nodes = (
+                n for target in targets if isinstance(target, ast.AST) for n in ast.walk(target)
+            )
+            names = [
+                n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+            ]
         for name in names:
             found.setdefault(name, []).append(node)
     return found
@@ -111,7 +118,9 @@ Symbol = Union[Module, Definition, Outside]
 class Project:
     """The Python source among `files`. Imports are looked for in each of `roots`."""
 
-    def __init__(self, files: Collection[str], read: Callable[[str], str], roots: Sequence[str] = ("", "src")) -> None:
+    def __init__(
+        self, files: Collection[str], read: Callable[[str], str], roots: Sequence[str] = ("", "src")
+    ) -> None:
         self.files = files
         self.read = read
         self.roots = roots
@@ -124,7 +133,9 @@ class Project:
                 self._entries.setdefault(path, set()).add(name)
 
     def submodule_names(self, folders: Iterable[str]) -> set[str]:
-        names = {name.partition(".")[0] for folder in folders for name in self._entries.get(folder, ())}
+        names = {
+            name.partition(".")[0] for folder in folders for name in self._entries.get(folder, ())
+        }
         return {name for name in names if name.isidentifier() and name != "__init__"}
 
     def _intern(self, name: str, path: str, folders: Sequence[str]) -> Module:
@@ -160,10 +171,14 @@ class Project:
 
     def script(self, path: str) -> Module:
         """The module in a file, named from the deepest root above it."""
-        root = max((r for r in self.roots if not r or path.startswith(r + "/")), key=len, default="")
+        root = max(
+            (r for r in self.roots if not r or path.startswith(r + "/")), key=len, default=""
+        )
         name = posixpath.splitext(path[len(root) :].lstrip("/"))[0].replace("/", ".")
         is_package = name.endswith(".__init__")
-        return self._intern(name.removesuffix(".__init__"), path, [posixpath.dirname(path)] if is_package else [])
+        return self._intern(
+            name.removesuffix(".__init__"), path, [posixpath.dirname(path)] if is_package else []
+        )
 
     def imported(self, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Symbol:
         """What an import statement binds to `name`."""
@@ -180,7 +195,9 @@ class Project:
 
     def star_sources(self, module: Module) -> list[Module | None]:
         nodes = [node for node in module.names.get("*", ()) if isinstance(node, ast.ImportFrom)]
-        return [self.module(module.absolute(node), posixpath.dirname(module.path)) for node in nodes]
+        return [
+            self.module(module.absolute(node), posixpath.dirname(module.path)) for node in nodes
+        ]
 
     def member(self, module: Module, name: str) -> Symbol | None:
         """A name in a module, followed through re-exports; failing that, a submodule."""
@@ -195,7 +212,11 @@ class Project:
     def _bound(self, module: Module, name: str) -> Symbol | None:
         nodes = module.names.get(name, [])
         # Beside a real definition, an assignment is the fallback for a missing dependency.
-        real = [n for n in nodes if isinstance(n, (ast.Import, ast.ImportFrom, ast.ClassDef, *FUNCTIONS))]
+        real = [
+            n
+            for n in nodes
+            if isinstance(n, (ast.Import, ast.ImportFrom, ast.ClassDef, *FUNCTIONS))
+        ]
         if real and isinstance(real[0], (ast.Import, ast.ImportFrom)):
             return self.imported(module, real[0], name)
         if len(real) > 1 and "overload" not in module.text:

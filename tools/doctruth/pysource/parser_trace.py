@@ -9,79 +9,31 @@ from __future__ import annotations
 import ast
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 from .argparse_model import Constant, Parser
 from .classes import attribute, decorators, is_class, lineage
 from .dataclass_flags import add_dataclass_flags, is_factory
 from .flagset import FlagSet
 from .modules import FUNCTIONS, Definition, Module, Outside, dotted, statements
+from .trace_values import (
+    UNKNOWN,
+    Closure,
+    Frame,
+    Instance,
+    Method,
+    either,
+    items_of,
+    leaves,
+    opaque,
+    options_of,
+    parsers_in,
+)
 
-UNKNOWN = Outside()
 _PARSING_NAME = re.compile(r"args?($|_)|argument|pars|cli($|_)|main|option|flag", re.I)
 _INERT = {"print", "isinstance", "len", "type", "repr", "str", "hasattr", "vars"}
 _MOST_DEPTH = 12
 _MOST_CALLS = 3000
-
-
-@dataclass(eq=False)
-class Frame:
-    module: Module
-    variables: ChainMap[str, object]
-    uncertain: int = 0
-    returned: list[object] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Closure:
-    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-    frame: Frame
-    bound: tuple[object, ...] = ()
-
-
-@dataclass(eq=False)
-class Instance:
-    cls: Definition
-    attributes: dict[str, object] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Method:
-    owner: Parser | Instance
-    name: str
-
-
-@dataclass(frozen=True)
-class Either:
-    options: tuple[object, ...]
-
-
-def _options(value: object) -> tuple[object, ...]:
-    return value.options if isinstance(value, Either) else (value,)
-
-
-def _either(values: Sequence[object]) -> object:
-    options = tuple(dict.fromkeys(option for value in values for option in _options(value)))
-    return Either(options) if len(options) > 1 else options[0] if options else UNKNOWN
-
-
-def _items(value: object) -> tuple[object, ...] | None:
-    return value.value if isinstance(value, Constant) and isinstance(value.value, tuple) else None
-
-
-def _leaves(values: Sequence[object]) -> Iterator[object]:
-    for value in values:
-        inner = value.options if isinstance(value, Either) else _items(value)
-        yield from [value] if inner is None else _leaves(inner)
-
-
-def _parsers(values: Sequence[object]) -> list[Parser]:
-    found = []
-    for leaf in _leaves(values):
-        held = list(leaf.attributes.values()) if isinstance(leaf, Instance) else [getattr(leaf, "owner", leaf)]
-        found += [value for value in _leaves(held) if isinstance(value, Parser)]
-    return found
 
 
 class Tracer:
@@ -104,7 +56,9 @@ class Tracer:
                 merged.allows_abbreviations |= parser.allows_abbreviations
                 merged.doubt(parser.gap)
         if not any(parser.is_strict for parser in self.parsers):
-            merged.doubt(next((p.gap for p in self.parsers if p.gap), "no parser that it runs was found"))
+            merged.doubt(
+                next((p.gap for p in self.parsers if p.gap), "no parser that it runs was found")
+            )
         return merged
 
     def top(self, module: Module) -> Frame:
@@ -142,7 +96,7 @@ class Tracer:
                 self.run(node.orelse, frame, certain=False)
         elif isinstance(node, ast.For):
             source = self.value(node.iter, frame)
-            for item in _items(source) or [_either([UNKNOWN, *_parsers([source])])]:
+            for item in items_of(source) or [opaque([source])]:
                 self._assign(node.target, item, frame, replace=True)
                 self.run(node.body, frame, certain=False)
         elif not isinstance(node, ast.ClassDef):
@@ -153,23 +107,29 @@ class Tracer:
                     self.run([child], frame, certain=isinstance(node, ast.With))
 
     def _store(self, name: str, value: object, frame: Frame, *, replace: bool = False) -> None:
-        if not replace and (name in frame.variables.maps[0] or (value == UNKNOWN and name in frame.module.names)):
+        if not replace and (
+            name in frame.variables.maps[0] or (value == UNKNOWN and name in frame.module.names)
+        ):
             earlier = self._name(name, frame)
             # `f = wrap(f)` most likely still calls f.
             if frame.uncertain or (value == UNKNOWN and isinstance(earlier, (Closure, Parser))):
-                value = _either([earlier, value])
+                value = either([earlier, value])
         frame.variables[name] = value
 
-    def _assign(self, target: ast.expr, value: object, frame: Frame, *, replace: bool = False) -> None:
+    def _assign(
+        self, target: ast.expr, value: object, frame: Frame, *, replace: bool = False
+    ) -> None:
         if isinstance(target, ast.Name):
             self._store(target.id, value, frame, replace=replace)
         elif isinstance(target, (ast.Tuple, ast.List)):
-            items = _items(value)
+            items = items_of(value)
             if items is None or len(items) != len(target.elts):
-                items = (_either([UNKNOWN, *_parsers([value])]),) * len(target.elts)
+                items = (opaque([value]),) * len(target.elts)
             for element, item in zip(target.elts, items):
                 self._assign(element, item, frame, replace=replace)
-        elif isinstance(target, ast.Attribute) and isinstance(owner := self.value(target.value, frame), Instance):
+        elif isinstance(target, ast.Attribute) and isinstance(
+            owner := self.value(target.value, frame), Instance
+        ):
             owner.attributes[target.attr] = value
         else:
             self._escape([value], "it is stored where it cannot be followed")
@@ -177,7 +137,7 @@ class Tracer:
                 self.gap = "it rewrites sys.argv"
 
     def _escape(self, values: Sequence[object], reason: str) -> None:
-        for parser in _parsers(values):
+        for parser in parsers_in(values):
             parser.doubt(reason)
 
     def from_symbol(self, symbol: object) -> object:
@@ -199,7 +159,9 @@ class Tracer:
         if value is not None:
             return value
         is_bound = name in frame.module.names or "*" in frame.module.names
-        return self.from_symbol((is_bound and self.project.member(frame.module, name)) or Outside(name))
+        return self.from_symbol(
+            (is_bound and self.project.member(frame.module, name)) or Outside(name)
+        )
 
     def _attribute(self, owner: object, name: str) -> object:
         if isinstance(owner, Parser):
@@ -230,14 +192,14 @@ class Tracer:
                 return Constant(a.value + b.value)
             if isinstance(a.value, str) and isinstance(b.value, str) and len(a.value) < 200:
                 return Constant(a.value + b.value)
-        return _either([UNKNOWN, *_parsers([a, b])])
+        return opaque([a, b])
 
     def _sequence(self, nodes: Sequence[ast.expr], frame: Frame) -> list[object]:
         values: list[object] = []
         for node in nodes:
             value = self.value(node.value if isinstance(node, ast.Starred) else node, frame)
-            items = _items(value) if isinstance(node, ast.Starred) else (value,)
-            values += [_either([UNKNOWN, *_parsers([value])])] if items is None else items
+            items = items_of(value) if isinstance(node, ast.Starred) else (value,)
+            values += [opaque([value])] if items is None else items
         return values
 
     def value(self, node: ast.expr, frame: Frame) -> object:
@@ -246,7 +208,12 @@ class Tracer:
         if isinstance(node, ast.Name):
             return self._name(node.id, frame)
         if isinstance(node, ast.Attribute):
-            return _either([self._attribute(owner, node.attr) for owner in _options(self.value(node.value, frame))])
+            return either(
+                [
+                    self._attribute(owner, node.attr)
+                    for owner in options_of(self.value(node.value, frame))
+                ]
+            )
         if isinstance(node, ast.Call):
             return self._call_expression(node, frame)
         if isinstance(node, ast.Lambda):
@@ -256,23 +223,33 @@ class Tracer:
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             return self._combine(node.left, node.right, frame)
         for generator in getattr(node, "generators", ()):
-            self._assign(generator.target, _either([UNKNOWN, *_parsers([self.value(generator.iter, frame)])]), frame, replace=True)
-        parts = [self.value(c, frame) for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)]
+            self._assign(
+                generator.target, opaque([self.value(generator.iter, frame)]), frame, replace=True
+            )
+        parts = [
+            self.value(c, frame) for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)
+        ]
         return self._fold(node, parts)
 
     def _fold(self, node: ast.expr, parts: list[object]) -> object:
         known = [part.value for part in parts if isinstance(part, Constant)]
         if isinstance(node, (ast.IfExp, ast.BoolOp, ast.Await)):
-            return _either(parts[isinstance(node, ast.IfExp) :])
+            return either(parts[isinstance(node, ast.IfExp) :])
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Is, ast.IsNot)):
-            if len(parts) == 2 and parts[1] == Constant(None) and isinstance(parts[0], (Constant, Closure, Parser)):
+            if (
+                len(parts) == 2
+                and parts[1] == Constant(None)
+                and isinstance(parts[0], (Constant, Closure, Parser))
+            ):
                 return Constant((parts[0] == Constant(None)) == isinstance(node.ops[0], ast.Is))
         elif len(known) == len(parts):
             if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
                 return Constant(not known[0])
-            if isinstance(node, (ast.JoinedStr, ast.FormattedValue)) and all(isinstance(k, str) for k in known):
+            if isinstance(node, (ast.JoinedStr, ast.FormattedValue)) and all(
+                isinstance(k, str) for k in known
+            ):
                 return Constant("".join(map(str, known))[:200])
-        return _either([UNKNOWN, *_parsers(parts)]) if isinstance(node, (ast.Dict, ast.Subscript, ast.Set)) else UNKNOWN
+        return opaque(parts) if isinstance(node, (ast.Dict, ast.Subscript, ast.Set)) else UNKNOWN
 
     def _call_expression(self, node: ast.Call, frame: Frame) -> object:
         name = dotted(node.func)
@@ -286,18 +263,38 @@ class Tracer:
         keywords = {k.arg or "**": self.value(k.value, frame) for k in wanted}
         if owner.endswith("sys.argv"):
             self.gap = "it rewrites sys.argv"
-        if method in ("append", "extend", "insert", "remove") and _items(frame.variables.get(owner)) is not None:
-            frame.variables[owner] = _either([UNKNOWN, *_parsers([frame.variables[owner], *args])])
-        if method.startswith("parse_") and node.args and isinstance(node.args[0], (ast.ListComp, ast.Call)):
+        if (
+            method in ("append", "extend", "insert", "remove")
+            and items_of(frame.variables.get(owner)) is not None
+        ):
+            frame.variables[owner] = opaque([frame.variables[owner], *args])
+        if (
+            method.startswith("parse_")
+            and node.args
+            and isinstance(node.args[0], (ast.ListComp, ast.Call))
+        ):
             self.gap = "it parses a list that it computes"
-        callees = _options(self.value(node.func, frame))
-        return _either([self.call(callee, args, keywords, name) for callee in callees if callee != Constant(None)])
+        callees = options_of(self.value(node.func, frame))
+        return either(
+            [
+                self.call(callee, args, keywords, name)
+                for callee in callees
+                if callee != Constant(None)
+            ]
+        )
 
-    def call(self, callee: object, args: Sequence[object], keywords: dict[str, object], name: str = "") -> object:
+    def call(
+        self, callee: object, args: Sequence[object], keywords: dict[str, object], name: str = ""
+    ) -> object:
         given = [*args, *keywords.values()]
         if callee == Outside("argparse.ArgumentParser"):
             return self._new_parser(keywords)
-        if callee == Outside("functools.partial") and args and isinstance(args[0], Closure) and not keywords:
+        if (
+            callee == Outside("functools.partial")
+            and args
+            and isinstance(args[0], Closure)
+            and not keywords
+        ):
             return Closure(args[0].node, args[0].frame, (*args[0].bound, *args[1:]))
         if isinstance(callee, Method):
             if isinstance(callee.owner, Parser):
@@ -309,10 +306,14 @@ class Tracer:
             return self._construct(callee, args, keywords)
         if name not in _INERT:
             self._escape(given, f"the parser is handed to {name or 'a computed function'}")
-            for leaf in _leaves(given):
-                if isinstance(leaf, Closure) and leaf.frame.module is self.entry and name.endswith(("run", "exit")):
+            for leaf in leaves(given):
+                if (
+                    isinstance(leaf, Closure)
+                    and leaf.frame.module is self.entry
+                    and name.endswith(("run", "exit"))
+                ):
                     self.call(leaf, [], {})
-        return _either([UNKNOWN, *_parsers(given)])
+        return opaque(given)
 
     def _new_parser(self, keywords: dict[str, object]) -> Parser:
         parser = Parser()
@@ -320,7 +321,9 @@ class Tracer:
         self.parsers.append(parser)
         return parser
 
-    def _construct(self, cls: Definition, args: Sequence[object], keywords: dict[str, object]) -> object:
+    def _construct(
+        self, cls: Definition, args: Sequence[object], keywords: dict[str, object]
+    ) -> object:
         if is_factory(cls):
             return Instance(cls, dict(zip(("src_cfg_class", "exclude"), args), **keywords))
         if any(base.endswith("ArgumentParser") for base in lineage(cls)[1]):
@@ -334,28 +337,39 @@ class Tracer:
     def _build_group(self, factory: Instance, given: Sequence[object]) -> object:
         cls = factory.attributes.get("src_cfg_class")
         exclude = factory.attributes.get("exclude", Constant(None))
-        items = () if exclude == Constant(None) else _items(exclude)
-        for parser in _parsers(given):
+        items = () if exclude == Constant(None) else items_of(exclude)
+        for parser in parsers_in(given):
             if isinstance(cls, Definition):
-                add_dataclass_flags(cls, {str(i.value) for i in items or () if isinstance(i, Constant)}, parser)
+                add_dataclass_flags(
+                    cls, {str(i.value) for i in items or () if isinstance(i, Constant)}, parser
+                )
             if not isinstance(cls, Definition) or items is None:
                 parser.doubt("flags come from a dataclass that cannot be read")
-        return _either(_parsers(given))
+        return either(parsers_in(given))
 
     def _is_worth_following(self, callee: Closure, given: Sequence[object]) -> bool:
         if callee.node in self._stack or len(self._stack) >= _MOST_DEPTH:
             return False
-        if _parsers([*callee.bound, *given]) or callee.frame.module is self.entry:
+        if parsers_in([*callee.bound, *given]) or callee.frame.module is self.entry:
             return True
         if callee.frame is not self.top(callee.frame.module):
             return True
         is_hinted = bool(_PARSING_NAME.search(getattr(callee.node, "name", "")))
         if any(parser.is_strict for parser in self.parsers):
-            return is_hinted and "ArgumentParser(" in callee.frame.module.text and len(self._stack) < 2
-        has_callback = any(isinstance(leaf, Closure) for leaf in _leaves(given))
-        return is_hinted or has_callback or len(self._stack) < 2 or "ArgumentParser(" in callee.frame.module.text
+            return (
+                is_hinted and "ArgumentParser(" in callee.frame.module.text and len(self._stack) < 2
+            )
+        has_callback = any(isinstance(leaf, Closure) for leaf in leaves(given))
+        return (
+            is_hinted
+            or has_callback
+            or len(self._stack) < 2
+            or "ArgumentParser(" in callee.frame.module.text
+        )
 
-    def _enter(self, callee: Closure, args: Sequence[object], keywords: dict[str, object]) -> object:
+    def _enter(
+        self, callee: Closure, args: Sequence[object], keywords: dict[str, object]
+    ) -> object:
         node, spec = callee.node, callee.node.args
         self._calls += 1
         if self._calls > _MOST_CALLS:
@@ -364,11 +378,21 @@ class Tracer:
         if callee.frame.module not in self.modules:
             self.modules.append(callee.frame.module)
         names = [a.arg for a in (*spec.posonlyargs, *spec.args)]
-        defaults = [*zip(reversed(names), reversed(spec.defaults)), *zip((a.arg for a in spec.kwonlyargs), spec.kw_defaults)]
-        variables: dict[str, object] = {a.arg: UNKNOWN for a in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)}
+        defaults = [
+            *zip(reversed(names), reversed(spec.defaults)),
+            *zip((a.arg for a in spec.kwonlyargs), spec.kw_defaults),
+        ]
+        variables: dict[str, object] = {
+            a.arg: UNKNOWN for a in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)
+        }
         if "**" not in keywords:
-            variables.update((n, Constant(d.value)) for n, d in defaults if isinstance(d, ast.Constant))
-        self._escape([v for k, v in keywords.items() if k not in variables], "the parser is passed in **kwargs")
+            variables.update(
+                (n, Constant(d.value)) for n, d in defaults if isinstance(d, ast.Constant)
+            )
+        self._escape(
+            [v for k, v in keywords.items() if k not in variables],
+            "the parser is passed in **kwargs",
+        )
         variables.update(zip(names, args), **keywords)
         if spec.vararg:
             variables[spec.vararg.arg] = Constant(tuple(args[len(names) :]))
@@ -380,8 +404,10 @@ class Tracer:
             frame.returned.append(self.value(node.body, frame))
         else:
             self.run(node.body, frame)
-            for shared in (s for s in statements(node.body) if isinstance(s, (ast.Global, ast.Nonlocal))):
+            for shared in (
+                s for s in statements(node.body) if isinstance(s, (ast.Global, ast.Nonlocal))
+            ):
                 for name in set(shared.names) & set(frame.variables.maps[0]):
-                    callee.frame.variables[name] = _either([UNKNOWN, frame.variables[name]])
+                    callee.frame.variables[name] = either([UNKNOWN, frame.variables[name]])
         self._stack.pop()
-        return _either(frame.returned)
+        return either(frame.returned)

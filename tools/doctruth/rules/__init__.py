@@ -2,10 +2,31 @@
 
 from doctruth.claims import Rule
 from doctruth.rules import (
-    anchor, checker_rules, encoding, flag, flag_spelling, forbidden_string, frontmatter, frontmatter_field,
-    frontmatter_yaml, line_citation, link, make_target, packaging, path, pytest_addopts, pytest_marker,
-    pytest_node, pytest_option, python_keyword, python_name, sbatch, shell_syntax, skill_name,
-    stated_evidence, workflow_job,
+    anchor,
+    checker_rules,
+    encoding,
+    flag,
+    flag_spelling,
+    forbidden_string,
+    frontmatter,
+    frontmatter_field,
+    frontmatter_yaml,
+    line_citation,
+    link,
+    make_target,
+    packaging,
+    path,
+    pytest_addopts,
+    pytest_marker,
+    pytest_node,
+    pytest_option,
+    python_keyword,
+    python_name,
+    sbatch,
+    shell_syntax,
+    skill_name,
+    stated_evidence,
+    workflow_job,
 )
 
 _MODULES = (

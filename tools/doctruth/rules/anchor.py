@@ -20,11 +20,17 @@ def _judge(document: Document, context: Context, path: str, fragment: str) -> Ve
             return None
         known = fact.items
     # MkDocs joins runs of hyphens that GitHub keeps.
-    spellings = {form.lower() for name in known for form in (name, re.sub("-+", "-", name).strip("-"))}
+    spellings = {
+        form.lower() for name in known for form in (name, re.sub("-+", "-", name).strip("-"))
+    }
     if fragment.lower().removeprefix("user-content-") in spellings | {"top"}:
         return VERIFIED
     near = closest(fragment.lower(), known)
-    return refuted(f"no heading has the anchor #{fragment}", f"{path or document.path} has {len(known)} anchors, and not this one", near and f"#{near}")
+    return refuted(
+        f"no heading has the anchor #{fragment}",
+        f"{path or document.path} has {len(known)} anchors, and not this one",
+        near and f"#{near}",
+    )
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:

@@ -11,17 +11,28 @@ from doctruth.documents.snippet import Snippet
 def _problems(document: Document) -> Iterator[tuple[str, str]]:
     if document.encoding == "UTF-8 with a BOM":
         if document.kind in ("skill", "script"):
-            yield "the file starts with a BOM; save it without one", "a reader that wants `---` or `#!` first does not find it"
+            yield (
+                "the file starts with a BOM; save it without one",
+                "a reader that wants `---` or `#!` first does not find it",
+            )
     elif document.encoding != "UTF-8":
-        yield f"the file is {document.encoding}; save it as UTF-8", "agents and shells read it as UTF-8"
+        yield (
+            f"the file is {document.encoding}; save it as UTF-8",
+            "agents and shells read it as UTF-8",
+        )
     if document.kind == "script" and document.has_crlf:
-        yield "the script has CRLF line ends; save it with LF", "sbatch refuses it, and bash takes the CR as part of a word"
+        yield (
+            "the script has CRLF line ends; save it with LF",
+            "sbatch refuses it, and bash takes the CR as part of a word",
+        )
     if document.kind == "skill" and posixpath.basename(document.path) != "SKILL.md":
         yield "the file is not named SKILL.md; rename it", "agents look for that name, in that case"
 
 
 def _claims(document: Document, _context: Context) -> Iterator[Claim]:
-    for message, evidence in _problems(document) if document.kind not in ("asset", "claims") else ():
+    for message, evidence in (
+        _problems(document) if document.kind not in ("asset", "claims") else ()
+    ):
         yield settled(Snippet(posixpath.basename(document.path)), warned(message, evidence))
 
 

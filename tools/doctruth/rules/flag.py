@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable, warned
+from doctruth.claims import (
+    VERIFIED,
+    Claim,
+    Context,
+    Example,
+    Rule,
+    Verdict,
+    refuted,
+    unverifiable,
+    warned,
+)
 from doctruth.documents.document import Code, Document
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import is_made_up
@@ -19,7 +29,9 @@ from doctruth.shell.scripts import launches_in
 
 _FLAG = re.compile(r"(--[A-Za-z][\w-]*|-[A-Za-z]\w*)(=|$)")
 _SCRIPT = r"`([\w./-]+\.(?:py|sh))`"
-_OWNER_BEFORE = re.compile(rf"{_SCRIPT}(?:'s| (?:takes|accepts|supports|has|with))(?: (?:an?|the|also))?(?: `-[^`]*`(?:,| and| or|, and))* `$")
+_OWNER_BEFORE = re.compile(
+    rf"{_SCRIPT}(?:'s| (?:takes|accepts|supports|has|with))(?: (?:an?|the|also))?(?: `-[^`]*`(?:,| and| or|, and))* `$"
+)
 _OWNER_AFTER = re.compile(rf"^`(?: (?:flag|option))? (?:to|of) {_SCRIPT}")
 
 
@@ -42,7 +54,10 @@ def _judge(document: Document, context: Context, launch: Launch, flag: Snippet) 
         if not found:
             return None
         owner, name = found
-    elif name.partition(".")[0] not in owner.ask(own_programs if launch.kind == "program" else top_level_modules).items:
+    elif (
+        name.partition(".")[0]
+        not in owner.ask(own_programs if launch.kind == "program" else top_level_modules).items
+    ):
         return None
     fact = owner.ask(program_flag, launch.kind, name, flag.text)
     if fact.state in ("exists", "foreign"):
@@ -58,7 +73,11 @@ def _judge_alone(context: Context, flag: str) -> Verdict | None:
     fact = context.target.ask(any_flag, flag)
     if fact.state == "misnamed":
         return warned(f"no program of the repository takes `{flag}`", fact.evidence, fact.nearest)
-    return VERIFIED if fact.state == "exists" else unverifiable(f"`{flag}` was not found", "it may belong to an outside program")
+    return (
+        VERIFIED
+        if fact.state == "exists"
+        else unverifiable(f"`{flag}` was not found", "it may belong to an outside program")
+    )
 
 
 def _in_prose(document: Document, context: Context, code: Code) -> Iterator[Claim]:
@@ -77,11 +96,23 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for script, launch in launches_in(document):
         if launch.name.startswith("--"):
             # A fence that lists flags without their program.
-            for flag in flags_in(Launch("program", "", launch.token, [Word(launch.name, launch.token), *launch.args], "")):
-                yield Claim(flag, partial(_judge_alone, context, flag.text), script.wording(flag.line).denies)
+            for flag in flags_in(
+                Launch(
+                    "program", "", launch.token, [Word(launch.name, launch.token), *launch.args], ""
+                )
+            ):
+                yield Claim(
+                    flag,
+                    partial(_judge_alone, context, flag.text),
+                    script.wording(flag.line).denies,
+                )
             continue
         for flag in flags_in(launch):
-            yield Claim(flag, partial(_judge, document, context, launch, flag), script.wording(flag.line).denies)
+            yield Claim(
+                flag,
+                partial(_judge, document, context, launch, flag),
+                script.wording(flag.line).denies,
+            )
     for code in document.codes:
         if code.text.startswith("--"):
             yield from _in_prose(document, context, code)
@@ -97,7 +128,9 @@ RULE = Rule(
     Example(
         bad="Run `uv run torchrun --nproc-per-node 2 train.py --learning-rate 1e-4`.\n",
         good="Run `uv run torchrun --nproc-per-node 2 train.py --lr 1e-4`.\n",
-        files={"train.py": 'import argparse\n\nparser = argparse.ArgumentParser()\nparser.add_argument("--lr")\nparser.parse_args()\n'},
+        files={
+            "train.py": 'import argparse\n\nparser = argparse.ArgumentParser()\nparser.add_argument("--lr")\nparser.parse_args()\n'
+        },
     ),
     _claims,
 )

@@ -18,19 +18,27 @@ def _spellings(document: Document) -> dict[tuple[str, str], list[Snippet]]:
     for script, launch in launches_in(document):
         for flag in flags_in(launch):
             if re.search(r"\w[-_]\w", flag.text) and not script.wording(flag.line).denies:
-                found.setdefault((launch.name.removeprefix("./"), flag.text.replace("_", "-")), []).append(flag)
+                found.setdefault(
+                    (launch.name.removeprefix("./"), flag.text.replace("_", "-")), []
+                ).append(flag)
     return found
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for key, own in _spellings(document).items():
-        uses = [(other.path, flag) for other in context.documents for flag in _spellings(other).get(key, ())]
+        uses = [
+            (other.path, flag)
+            for other in context.documents
+            for flag in _spellings(other).get(key, ())
+        ]
         counts = Counter(flag.text for _, flag in uses)
         usual = min(counts, key=lambda text: (-counts[text], text.count("_")))
         path, example = next(use for use in uses if use[1].text == usual)
         # One warning for each doc is enough to find the rest.
         if odd := next((flag for flag in own if flag.text != usual), None):
-            message = f"{key[0]} is given `{odd.text}` here and `{usual}` elsewhere; use one spelling"
+            message = (
+                f"{key[0]} is given `{odd.text}` here and `{usual}` elsewhere; use one spelling"
+            )
             yield settled(odd, warned(message, f"{path}:{example.line} has {usual}", usual))
 
 

@@ -10,7 +10,10 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for pattern in context.settings.forbidden:
         for match in pattern.finditer(document.text):
             if match[0]:
-                verdict = refuted(f"`{match[0]}` must not stand in the docs", f"{context.settings.file} forbids it")
+                verdict = refuted(
+                    f"`{match[0]}` must not stand in the docs",
+                    f"{context.settings.file} forbids it",
+                )
                 yield settled(document.source.cut(*match.span()), verdict)
 
 

@@ -5,7 +5,17 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, settled, warned
+from doctruth.claims import (
+    VERIFIED,
+    Claim,
+    Context,
+    Example,
+    Rule,
+    Verdict,
+    refuted,
+    settled,
+    warned,
+)
 from doctruth.documents.document import Document
 from doctruth.documents.frontmatter import Field
 
@@ -18,7 +28,9 @@ def _text(name: str, field: Field) -> Verdict:
         return refuted(f"`{name}` must be text, and not empty", _SPECIFICATION)
     length = len(str(field.value).strip())
     if length > _LONGEST[name]:
-        return refuted(f"`{name}` has {length} characters", f"{_SPECIFICATION} allows {_LONGEST[name]}")
+        return refuted(
+            f"`{name}` has {length} characters", f"{_SPECIFICATION} allows {_LONGEST[name]}"
+        )
     return VERIFIED
 
 
@@ -26,10 +38,16 @@ def _name(field: Field, folder: str) -> Verdict:
     written = field.source.text if field.is_plain else str(field.value)
     name, folder = (unicodedata.normalize("NFKC", text.strip()) for text in (written, folder))
     if folder and name != folder:
-        return refuted(f"the name `{name}` is not the folder's", f"the folder is {folder}; {_SPECIFICATION} wants them equal", folder)
+        return refuted(
+            f"the name `{name}` is not the folder's",
+            f"the folder is {folder}; {_SPECIFICATION} wants them equal",
+            folder,
+        )
     if name != name.lower() or not re.fullmatch(r"[^\W_]+(-[^\W_]+)*", name):
         fixed = "-".join(re.findall(r"[^\W_]+", name.lower())) or None
-        return refuted("a name holds only lower-case letters, digits and single hyphens", _SPECIFICATION, fixed)
+        return refuted(
+            "a name holds only lower-case letters, digits and single hyphens", _SPECIFICATION, fixed
+        )
     return VERIFIED
 
 
@@ -39,22 +57,43 @@ def _claims(document: Document, _context: Context) -> Iterator[Claim]:
     top, front = document.source.lines()[0], document.frontmatter
     if front is None:
         problem = "is never closed with `---`" if top.text.strip() == "---" else "is missing"
-        yield settled(top, refuted(f"the frontmatter {problem}", f"{_SPECIFICATION} wants it first, with `name` and `description`"))
+        yield settled(
+            top,
+            refuted(
+                f"the frontmatter {problem}",
+                f"{_SPECIFICATION} wants it first, with `name` and `description`",
+            ),
+        )
         return
     if front.error:
         place = document.source.lines()[front.error.line - 1].cut(front.error.column - 1)
-        yield settled(place, refuted("the frontmatter cannot be read, so agents skip this skill", front.error.reason))
+        yield settled(
+            place,
+            refuted(
+                "the frontmatter cannot be read, so agents skip this skill", front.error.reason
+            ),
+        )
         return
     if front.first_line > 1:
-        yield settled(top, warned("blank lines stand before the frontmatter; remove them", "readers look for `---` on line 1"))
+        yield settled(
+            top,
+            warned(
+                "blank lines stand before the frontmatter; remove them",
+                "readers look for `---` on line 1",
+            ),
+        )
     for name in _LONGEST:
         if field := front.fields.get(name):
             verdict = _text(name, field)
             if name == "name" and verdict is VERIFIED:
                 verdict = _name(field, posixpath.basename(document.folder))
-            yield settled(field.source if name == "name" and field.source.text else field.key, verdict)
+            yield settled(
+                field.source if name == "name" and field.source.text else field.key, verdict
+            )
         elif name != "compatibility":
-            yield settled(top, refuted(f"the frontmatter has no `{name}`", f"{_SPECIFICATION} requires it"))
+            yield settled(
+                top, refuted(f"the frontmatter has no `{name}`", f"{_SPECIFICATION} requires it")
+            )
     if (field := front.fields.get("metadata")) and not isinstance(field.value, dict | None):
         yield settled(field.key, refuted("`metadata` must be a mapping", _SPECIFICATION))
 

@@ -10,7 +10,17 @@ _FIELDS = (
     *("name", "description", "license", "compatibility", "metadata", "allowed-tools"),
     # Claude Code's, which include Cursor's `paths` and `disable-model-invocation`.
     *("when_to_use", "argument-hint", "arguments", "disable-model-invocation", "user-invocable"),
-    *("disallowed-tools", "model", "effort", "context", "agent", "background", "hooks", "paths", "shell"),
+    *(
+        "disallowed-tools",
+        "model",
+        "effort",
+        "context",
+        "agent",
+        "background",
+        "hooks",
+        "paths",
+        "shell",
+    ),
     *("globs", "icon", "color", "TRIGGER when", "DO NOT TRIGGER when"),
 )
 
@@ -21,7 +31,12 @@ def _claims(document: Document, _context: Context) -> Iterator[Claim]:
         distance, near = min((edits(squash(name), squash(known), 2), known) for known in _FIELDS)
         is_trigger = name.upper() == near.upper() and "TRIGGER" in near
         if name not in _FIELDS and not is_trigger and distance <= (2 if len(near) > 8 else 1):
-            yield settled(field.key, warned(f"agents ignore the field `{name}`", f"the documented field is `{near}`", near))
+            yield settled(
+                field.key,
+                warned(
+                    f"agents ignore the field `{name}`", f"the documented field is `{near}`", near
+                ),
+            )
 
 
 RULE = Rule(

@@ -12,17 +12,35 @@ def _claims(document: Document, _context: Context) -> Iterator[Claim]:
     if front is None or document.kind != "skill":
         return
     for value in front.lenient:
-        why = "`: ` inside an unquoted value" if re.search(r":(\s|$)", value.text) else "its first character"
-        yield settled(value, warned("only lenient YAML readers take this value; quote it", f"a strict reader stops at {why}"))
+        why = (
+            "`: ` inside an unquoted value"
+            if re.search(r":(\s|$)", value.text)
+            else "its first character"
+        )
+        yield settled(
+            value,
+            warned(
+                "only lenient YAML readers take this value; quote it",
+                f"a strict reader stops at {why}",
+            ),
+        )
     for key in front.duplicates:
-        yield settled(key, warned(f"`{key.text}` stands twice; remove one", "strict readers refuse it, and others keep the last"))
+        yield settled(
+            key,
+            warned(
+                f"`{key.text}` stands twice; remove one",
+                "strict readers refuse it, and others keep the last",
+            ),
+        )
     lines = document.source.lines()
     for name, field in front.fields.items():
         if field.is_plain and (name in ("description", "when_to_use") or "trigger" in name.lower()):
             last = field.source.lines()[-1]
             rest = lines[last.line - 1].cut(last.column - 1 + len(last.text)).strip()
             if rest.text.startswith("#") and "doctruth:" not in rest.text:
-                evidence = f"YAML reads ` #` as a comment, so it ends at `{field.source.text[-30:]}`"
+                evidence = (
+                    f"YAML reads ` #` as a comment, so it ends at `{field.source.text[-30:]}`"
+                )
                 yield settled(rest, warned(f"`{name}` is cut short here; quote it", evidence))
 
 

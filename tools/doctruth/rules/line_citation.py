@@ -21,7 +21,11 @@ def _judge(document: Document, context: Context, path: str, last: int) -> Verdic
     if fact.state != "counted":
         return None
     # An editor shows one empty line after the last line end.
-    return VERIFIED if last <= int(fact.items[0]) + 1 else refuted(f"line {last} is past the end of the file", fact.evidence)
+    return (
+        VERIFIED
+        if last <= int(fact.items[0]) + 1
+        else refuted(f"line {last} is past the end of the file", fact.evidence)
+    )
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
@@ -32,7 +36,10 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for link in document.links:
         path, fragment = local_part(link.destination) or ("", "")
         if path and (cited := re.fullmatch(r"L(?:\d+-L?)?(\d{1,9})", fragment)):
-            yield Claim(link.token, partial(_judge, document, context, linked_path(document, path), int(cited[1])))
+            yield Claim(
+                link.token,
+                partial(_judge, document, context, linked_path(document, path), int(cited[1])),
+            )
 
 
 RULE = Rule(

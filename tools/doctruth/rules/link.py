@@ -22,7 +22,11 @@ def local_part(destination: str) -> tuple[str, str] | None:
     """The path and fragment of a link that stays in the repository."""
     path, _, fragment = destination.partition("#")
     path = unquote(path.partition("?")[0]).replace("\\", "/")
-    if re.match(r"[A-Za-z][\w+.-]*:(?!\d)|//|www\.|~", path) or has_blank(path) or re.search(r"[*|]", path):
+    if (
+        re.match(r"[A-Za-z][\w+.-]*:(?!\d)|//|www\.|~", path)
+        or has_blank(path)
+        or re.search(r"[*|]", path)
+    ):
         return None
     return re.sub(r":\d+(-\d+)?$", "", path), unquote(fragment)
 
@@ -40,11 +44,19 @@ def _judge_link(document: Document, context: Context, path: str) -> Verdict | No
     if not rooted.startswith("..") and context.target.ask(exists, rooted).state != "absent":
         # Broken for a browser, but an agent that stands in the root finds it.
         return VERIFIED
-    if document.skill_folder is not None and context.home.ask(exists, join(document.skill_folder, path)).state != "absent":
+    if (
+        document.skill_folder is not None
+        and context.home.ask(exists, join(document.skill_folder, path)).state != "absent"
+    ):
         return VERIFIED
     message = f"the link leads to {full}, which does not exist"
-    is_route = not posixpath.splitext(path.rstrip("/"))[1] and (path.startswith("/") or "/" not in path)
-    if fact.state == "unseen" or (fact.state not in ("gone", "misnamed") and (is_route or is_made_up(path) or (path.startswith("/") and fact.state == "foreign"))):
+    is_route = not posixpath.splitext(path.rstrip("/"))[1] and (
+        path.startswith("/") or "/" not in path
+    )
+    if fact.state == "unseen" or (
+        fact.state not in ("gone", "misnamed")
+        and (is_route or is_made_up(path) or (path.startswith("/") and fact.state == "foreign"))
+    ):
         return unverifiable(message, fact.evidence)
     near = fact.nearest and posixpath.relpath(fact.nearest, document.folder or ".")
     return refuted(message, fact.evidence, near)
@@ -54,12 +66,19 @@ def _judge_mention(document: Document, context: Context, path: str, line: int) -
     if find(context, document, path, line):
         return VERIFIED
     # `@types/node` and `@org/team` are not files.
-    facts = [context.target.ask(locate, join(path)), context.home.ask(locate, join(document.folder, path))]
+    facts = [
+        context.target.ask(locate, join(path)),
+        context.home.ask(locate, join(document.folder, path)),
+    ]
     fact = next((f for f in facts if f.state in ("gone", "misnamed", "unseen")), facts[0])
     if not has_extension(path) and fact.state != "gone":
         return None
     message = f"`@{path}` names no file"
-    if fact.state in ("unseen", "inner") or is_made_up(path) or (fact.state == "foreign" and not path.endswith(".md")):
+    if (
+        fact.state in ("unseen", "inner")
+        or is_made_up(path)
+        or (fact.state == "foreign" and not path.endswith(".md"))
+    ):
         return unverifiable(message, fact.evidence)
     return refuted(message, fact.evidence, fact.nearest)
 
@@ -67,15 +86,27 @@ def _judge_mention(document: Document, context: Context, path: str, line: int) -
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     is_template = bool(re.search(r"(^|/)(assets|templates?)/|template\.md$", document.path, re.I))
     for link in document.links:
-        if (local := local_part(link.destination)) and local[0] and not has_blank(link.token.text.replace("%", "")):
+        if (
+            (local := local_part(link.destination))
+            and local[0]
+            and not has_blank(link.token.text.replace("%", ""))
+        ):
             yield Claim(link.token, partial(_judge_link, document, context, local[0]), is_template)
     for passage in document.passages:
         mentions = [(m.span(), m[1]) for m in _MENTION.finditer(passage.prose)]
-        mentions += [((c.start, c.end), c.text[1:]) for c in passage.codes if _MENTION.fullmatch(c.text) and "/" in c.text]
+        mentions += [
+            ((c.start, c.end), c.text[1:])
+            for c in passage.codes
+            if _MENTION.fullmatch(c.text) and "/" in c.text
+        ]
         for span, path in mentions:
             if "/" in path or has_extension(path):
                 token = passage.source.cut(*span)
-                yield Claim(token, partial(_judge_mention, document, context, path, token.line), passage.wording(*span).denies)
+                yield Claim(
+                    token,
+                    partial(_judge_mention, document, context, path, token.line),
+                    passage.wording(*span).denies,
+                )
 
 
 RULE = Rule(

@@ -7,7 +7,7 @@ from functools import partial
 from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
-from doctruth.documents.wording import is_made_up
+from doctruth.documents.wording import Wording, is_made_up
 from doctruth.facts.make import make_target
 from doctruth.places import has_left, project_folder
 from doctruth.shell.commands import change_folder
@@ -16,15 +16,29 @@ from doctruth.shell.options import MAKE
 from doctruth.shell.scripts import launches_in
 
 
-def _judge(document: Document, context: Context, folder: str, makefile: str, token: Snippet) -> Verdict | None:
-    where = project_folder(context, document, folder, "Makefile", "GNUmakefile")
+def _judge(
+    document: Document,
+    context: Context,
+    folder: str,
+    makefile: str,
+    token: Snippet,
+    wording: Wording,
+) -> Verdict | None:
+    where = project_folder(context, document, folder, wording, "Makefile", "GNUmakefile")
     if where is None:
         return None
-    facts = [context.target.ask(make_target, place, makefile, token.text) for place in dict.fromkeys((where, where if folder else ""))]
+    facts = [
+        context.target.ask(make_target, place, makefile, token.text)
+        for place in dict.fromkeys((where, where if folder else ""))
+    ]
     if any(fact.state == "exists" for fact in facts):
         return VERIFIED
     fact, message = facts[0], f"there is no make target `{token.text}`"
-    if fact.state == "unknown" or is_made_up(token.text) or (not folder and has_left(context, document, token.line)):
+    if (
+        fact.state == "unknown"
+        or is_made_up(token.text)
+        or (not folder and has_left(context, document))
+    ):
         return unverifiable(message, fact.evidence)
     return refuted(message, fact.evidence, fact.nearest)
 
@@ -36,12 +50,19 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
         folder = change_folder(launch.folder, given.get("-C") or given.get("--directory") or ".")
         makefile = given.get("-f") or given.get("--file") or ""
         # In untagged text, "make sure that ..." is English.
-        if not script.is_declared and any(word.value in ("sure", "a", "an", "the", "it") for word in operands):
+        if not script.is_declared and any(
+            word.value in ("sure", "a", "an", "the", "it") for word in operands
+        ):
             continue
         for word in operands:
             if re.fullmatch(r"[A-Za-z][\w.:/-]*", word.value):
                 token = word.token.rewritten(word.value)
-                yield Claim(token, partial(_judge, document, context, folder, makefile, token), script.wording(token.line).denies)
+                wording = script.wording(token.line)
+                yield Claim(
+                    token,
+                    partial(_judge, document, context, folder, makefile, token, wording),
+                    wording.denies,
+                )
 
 
 RULE = Rule(
@@ -49,6 +70,11 @@ RULE = Rule(
     "make is given a target that the Makefile lacks",
     """Includes and pattern rules are read, and `cd` and `-C` are followed. If the Makefile computes
     its targets, one that was not found is unverifiable.""",
-    Example(bad="Run `make tests`.\n", good="Run `make test`.\n", files={"Makefile": "test:\n\tpytest\n"}),
+    Example(
+        bad="Run `make tests`.\n",
+        good="Run `make test`.\n",
+        files={"Makefile": "test:\n\tpytest\n"},
+    ),
     _claims,
+    needs_project=True,
 )

@@ -12,11 +12,16 @@ from doctruth.facts.python import collected_name
 from doctruth.places import find, rooted
 
 
-def _judge(document: Document, context: Context, mention: PathMention, chain: str) -> Verdict | None:
+def _judge(
+    document: Document, context: Context, mention: PathMention, chain: str
+) -> Verdict | None:
     place = rooted(context, document, mention.folder, mention.path)
     if place is None:
         return None
-    owner, path = find(context, document, place.path, mention.token.line) or (context.target, place.path)
+    owner, path = find(context, document, place.path, mention.token.line) or (
+        context.target,
+        place.path,
+    )
     fact = owner.ask(collected_name, path, chain)
     if fact.state == "exists":
         return VERIFIED
@@ -29,7 +34,11 @@ def _judge(document: Document, context: Context, mention: PathMention, chain: st
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for mention in path_mentions(document):
         if node := re.search(r"\.py::(\w+(?:::\w+)*)(\[.*\]|\(\))?[\"']?$", mention.token.text):
-            yield Claim(mention.token, partial(_judge, document, context, mention, node[1]), mention.wording.denies)
+            yield Claim(
+                mention.token,
+                partial(_judge, document, context, mention, node[1]),
+                mention.wording.denies,
+            )
 
 
 RULE = Rule(
@@ -42,4 +51,5 @@ RULE = Rule(
         files={"tests/test_io.py": "def test_read(): ...\n"},
     ),
     _claims,
+    needs_project=True,
 )

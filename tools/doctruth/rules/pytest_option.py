@@ -47,7 +47,10 @@ RULE = Rule(
     Example(
         bad="Run `pytest --run-slow`.\n",
         good="Run `pytest --slow`.\n",
-        files={"conftest.py": 'def pytest_addoption(parser):\n    parser.addoption("--slow", action="store_true")\n'},
+        files={
+            "conftest.py": 'def pytest_addoption(parser):\n    parser.addoption("--slow", action="store_true")\n'
+        },
     ),
     _claims,
+    needs_project=True,
 )

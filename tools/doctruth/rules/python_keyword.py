@@ -11,8 +11,8 @@ from doctruth.facts.python import python_keyword
 from doctruth.rules.python_name import is_ours
 
 
-def _judge(context: Context, use: Use, keyword: str) -> Verdict | None:
-    if not is_ours(use, context):
+def _judge(document: Document, context: Context, use: Use, keyword: str) -> Verdict | None:
+    if not is_ours(use, document, context):
         return None
     fact = context.target.ask(python_keyword, use.scope, use.name, keyword)
     if fact.state in ("exists", "foreign"):
@@ -25,7 +25,9 @@ def _judge(context: Context, use: Use, keyword: str) -> Verdict | None:
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for use in python_uses(document):
         for keyword in use.keywords:
-            yield Claim(keyword, partial(_judge, context, use, keyword.text), use.wording.denies)
+            yield Claim(
+                keyword, partial(_judge, document, context, use, keyword.text), use.wording.denies
+            )
 
 
 RULE = Rule(

@@ -3,7 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, settled, warned
+from doctruth.claims import (
+    VERIFIED,
+    Claim,
+    Context,
+    Example,
+    Rule,
+    Verdict,
+    refuted,
+    settled,
+    warned,
+)
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 from doctruth.shell.options import SBATCH
@@ -20,8 +30,14 @@ def _option(name: str) -> Verdict:
     if name in SBATCH or (name.startswith("--") and len(spellings) == 1):
         return VERIFIED
     if name.startswith("--") and spellings:
-        return refuted(f"`{name}` is ambiguous", f"it abbreviates {', '.join(spellings[:4])}", misspelling_of(name, spellings))
-    if near := misspelling_of(name, SBATCH) or next((k for k in SBATCH if len(k) > 5 and edits(name, k, 1) <= 1), None):
+        return refuted(
+            f"`{name}` is ambiguous",
+            f"it abbreviates {', '.join(spellings[:4])}",
+            misspelling_of(name, spellings),
+        )
+    if near := misspelling_of(name, SBATCH) or next(
+        (k for k in SBATCH if len(k) > 5 and edits(name, k, 1) <= 1), None
+    ):
         return refuted(f"sbatch has no option `{name}`", f"its option is {near}", near)
     evidence = "Slurm 22.05 to 26.11 and pyxis lack it; only a site's own plugin could add it"
     return warned(f"sbatch has no option `{name}`", evidence, closest(name, SBATCH))
@@ -38,8 +54,17 @@ def _arguments(line: Snippet, start: int, expands: bool) -> Iterator[tuple[Snipp
     # Braces may be a template's own field, as in `${{ x }}`; `--wrap` goes to a shell.
     variables = re.finditer(r"(?<!\\)\$(\{\w[^}]*\}|\w+|\(.*?\))", fill_placeholders(text))
     for variable in variables if not expands and "--wrap" not in text else ():
-        near = {"SLURM_JOB_ID": "%j", "SLURM_JOBID": "%j", "SLURM_JOB_NAME": "%x", "USER": "%u"}.get(variable[1].strip("{}"))
-        verdict = refuted(f"sbatch does not expand `{variable[0]}`", "it reads #SBATCH lines itself, with no shell", near)
+        near = {
+            "SLURM_JOB_ID": "%j",
+            "SLURM_JOBID": "%j",
+            "SLURM_JOB_NAME": "%x",
+            "USER": "%u",
+        }.get(variable[1].strip("{}"))
+        verdict = refuted(
+            f"sbatch does not expand `{variable[0]}`",
+            "it reads #SBATCH lines itself, with no shell",
+            near,
+        )
         yield line.cut(start + variable.start(), start + variable.end()), verdict
 
 
@@ -52,19 +77,42 @@ def _directives(source: Snippet) -> Iterator[tuple[Snippet, Verdict]]:
         if match and edits(match[3].upper(), "SBATCH", 1) <= 1:
             token = line.cut(*match.span(2))
             if match[2] == "# SBATCH":
-                yield token, warned(_IGNORED, "it reads only `#SBATCH`; write `##SBATCH` to disable a line", "#SBATCH")
+                yield (
+                    token,
+                    warned(
+                        _IGNORED,
+                        "it reads only `#SBATCH`; write `##SBATCH` to disable a line",
+                        "#SBATCH",
+                    ),
+                )
             elif match[2] != "#SBATCH":
-                yield token, refuted(_IGNORED, "it reads only `#SBATCH`, spelt exactly so", "#SBATCH")
+                yield (
+                    token,
+                    refuted(_IGNORED, "it reads only `#SBATCH`, spelt exactly so", "#SBATCH"),
+                )
             elif match[1] and not (margin and set(match[1]) == {"\t"}):
-                yield token, refuted(_IGNORED, "it is indented, and a directive must start its line")
+                yield (
+                    token,
+                    refuted(_IGNORED, "it is indented, and a directive must start its line"),
+                )
             elif first_command is not None:
                 # Without a shebang or an earlier directive, the fence may hold separate excerpts.
-                yield token, (refuted if is_whole else warned)(_IGNORED, f"it stops reading at the first command, on line {first_command}")
+                yield (
+                    token,
+                    (refuted if is_whole else warned)(
+                        _IGNORED, f"it stops reading at the first command, on line {first_command}"
+                    ),
+                )
             else:
                 is_whole = True
                 yield from _arguments(line, match.end(), expands)
         elif heredoc := re.search(r"(?<!<)<<(-?)\s*(['\"\\]?)(\w+)", line.text):
-            first_command, margin, expands, terminator = None, heredoc[1], not heredoc[2], heredoc[3]
+            first_command, margin, expands, terminator = (
+                None,
+                heredoc[1],
+                not heredoc[2],
+                heredoc[3],
+            )
         elif line.text.lstrip().startswith("#!"):
             first_command, is_whole = None, True
         elif line.text.strip() == terminator:

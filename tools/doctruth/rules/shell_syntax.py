@@ -7,7 +7,17 @@ import subprocess
 from collections.abc import Iterator
 from functools import cache
 
-from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, refuted, settled, unverifiable, warned
+from doctruth.claims import (
+    VERIFIED,
+    Claim,
+    Context,
+    Example,
+    Rule,
+    refuted,
+    settled,
+    unverifiable,
+    warned,
+)
 from doctruth.documents.document import Document, Fence
 from doctruth.shell.placeholders import fill_placeholders
 from doctruth.shell.scripts import Script, scripts
@@ -30,7 +40,9 @@ def _bash_complaint(text: str) -> tuple[int, str] | None:
     if match is None:
         return (1, "bash rejects it") if done.returncode else None
     opened = re.search(r"here-document at line (\d+)|on line (\d+)", match[2])
-    return int(opened[opened.lastindex or 0] if opened else match[1]), match[2].removeprefix("warning: ")
+    return int(opened[opened.lastindex or 0] if opened else match[1]), match[2].removeprefix(
+        "warning: "
+    )
 
 
 def _syntax(script: Script) -> Claim:
@@ -46,17 +58,26 @@ def _syntax(script: Script) -> Claim:
     number = script.source.line + complaint[0] - 1
     line = next((line for line in reversed(lines) if line.line <= number), lines[0]).strip()
     verdict = refuted("bash cannot parse this", f"bash -n: {complaint[1]}")
-    is_excerpt = bool(re.search(r"(?m)^\s*(\.\.\.|…)\s*$", text)) or line.text.startswith(("...", "…"))
+    is_excerpt = bool(re.search(r"(?m)^\s*(\.\.\.|…)\s*$", text)) or line.text.startswith(
+        ("...", "…")
+    )
     return Claim(line, lambda: verdict, is_excerpt or script.wording(line.line).denies)
 
 
 def _claims(document: Document, _context: Context) -> Iterator[Claim]:
     for script in scripts(document):
-        if not (script.is_declared and isinstance(script.origin, Fence) and script.source.text.strip()):
+        if not (
+            script.is_declared and isinstance(script.origin, Fence) and script.source.text.strip()
+        ):
             continue
         yield _syntax(script)
-        for match in re.finditer(r"(?m)^[^#\n'\"]*\s(\\[ \t]+(#.*)?)\n(?=\s*\S)", script.source.text):
-            verdict = warned("this `\\` does not continue the line; end the line right after it", "it escapes the space that follows, so the next line runs as a command")
+        for match in re.finditer(
+            r"(?m)^[^#\n'\"]*\s(\\[ \t]+(#.*)?)\n(?=\s*\S)", script.source.text
+        ):
+            verdict = warned(
+                "this `\\` does not continue the line; end the line right after it",
+                "it escapes the space that follows, so the next line runs as a command",
+            )
             yield settled(script.source.cut(*match.span(1)), verdict)
 
 

@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, settled, unverifiable
+from doctruth.claims import (
+    VERIFIED,
+    Claim,
+    Context,
+    Example,
+    Rule,
+    Verdict,
+    refuted,
+    settled,
+    unverifiable,
+)
 from doctruth.documents.claims_file import Entry, Evidence
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
@@ -26,25 +36,37 @@ def _occurrences(entry: Entry, document: Document) -> Iterator[Snippet]:
 
 def _quoted_documents(claims: Document, context: Context) -> list[Document]:
     prefix = f"{claims.folder}/" if claims.folder else ""
-    return [d for d in context.documents if d.path.startswith(prefix) and d.kind not in ("claims", "asset")]
+    return [
+        d
+        for d in context.documents
+        if d.path.startswith(prefix) and d.kind not in ("claims", "asset")
+    ]
 
 
 def _facts(item: Evidence, context: Context) -> Iterator[Fact]:
     if "test" not in item.spec:
-        yield from (context.target.ask(evidence, revision, item.spec) for revision in item.revisions)
+        yield from (
+            context.target.ask(evidence, revision, item.spec) for revision in item.revisions
+        )
         return
     path, _, chain = item.spec["test"].partition("::")
     if context.home.ask(exists, path).state != "file":
         yield Fact("fails", f"this project has no {path}")
     else:
         fact = context.home.ask(collected_name, path, chain.partition("[")[0])
-        yield Fact({"exists": "holds", "missing": "fails"}.get(fact.state, "unknown"), fact.evidence, fact.nearest)
+        yield Fact(
+            {"exists": "holds", "missing": "fails"}.get(fact.state, "unknown"),
+            fact.evidence,
+            fact.nearest,
+        )
 
 
 def _judge_evidence(entry: Entry, context: Context) -> Verdict:
     facts = [fact for item in entry.evidence for fact in _facts(item, context)]
     if failed := next((fact for fact in facts if fact.state == "fails"), None):
-        return refuted(f'the evidence for "{entry.quote}" does not hold', failed.evidence, failed.nearest)
+        return refuted(
+            f'the evidence for "{entry.quote}" does not hold', failed.evidence, failed.nearest
+        )
     if unknown := next((fact for fact in facts if fact.state != "holds"), None):
         return unverifiable(f'the evidence for "{entry.quote}" cannot be read', unknown.evidence)
     return VERIFIED
@@ -74,9 +96,16 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for entry in document.entries:
         if entry.fault:
             yield settled(entry.place, refuted("this entry is malformed", entry.fault))
-        elif not any(next(_occurrences(entry, other), None) for other in _quoted_documents(document, context)):
-            message = f'the skill no longer says "{entry.quote}"; quote its words, or remove the entry'
-            yield settled(entry.place, refuted(message, f"no doc in {document.folder or 'the root'} holds them"))
+        elif not any(
+            next(_occurrences(entry, other), None) for other in _quoted_documents(document, context)
+        ):
+            message = (
+                f'the skill no longer says "{entry.quote}"; quote its words, or remove the entry'
+            )
+            yield settled(
+                entry.place,
+                refuted(message, f"no doc in {document.folder or 'the root'} holds them"),
+            )
     judged = set()
     for entry, quote in _entries_by_quote(document, context):
         if id(entry) not in judged:

@@ -109,12 +109,18 @@ class _Reader:
         words: list[Word] = []
         start = end = -1
         for node in sorted(nodes, key=lambda n: n.start_byte):
-            whole = re.fullmatch(r'"\$\{(\w+)\[[@*]\]\}"|\$\{?(\w+)(?:\[[@*]\])?\}?', self._text(node))
+            whole = re.fullmatch(
+                r'"\$\{(\w+)\[[@*]\]\}"|\$\{?(\w+)(?:\[[@*]\])?\}?', self._text(node)
+            )
             if whole and len(known := self.variables.get(whole[1] or whole[2], [])) > 1:
                 words += known
                 continue
             value = self._value(node)
-            if words and end >= 0 and not self.source.text[end : node.start_byte].replace("\\\n", ""):
+            if (
+                words
+                and end >= 0
+                and not self.source.text[end : node.start_byte].replace("\\\n", "")
+            ):
                 value = words.pop().value + value
             else:
                 start = node.start_byte
@@ -131,10 +137,18 @@ class _Reader:
             words = self._words([c for c in value.named_children if c.type != "comment"])
         elif value is not None:
             words = self._words([value])
-            if value.type in ("string", "raw_string") and re.match(r"[\s\\]*--\w.*\s", words[0].value + " ", re.S):
+            if value.type in ("string", "raw_string") and re.match(
+                r"[\s\\]*--\w.*\s", words[0].value + " ", re.S
+            ):
                 inner = words[0].token.cut(1, -1)
-                words = [Word(m[0], inner.cut(*m.span())) for m in re.finditer(r"[^\s\\]+", inner.text)]
-        earlier = self.variables.get(self._text(name), []) if "+=" in map(self._text, node.children) else []
+                words = [
+                    Word(m[0], inner.cut(*m.span())) for m in re.finditer(r"[^\s\\]+", inner.text)
+                ]
+        earlier = (
+            self.variables.get(self._text(name), [])
+            if "+=" in map(self._text, node.children)
+            else []
+        )
         # `ROOT=/path/to/it` says less about a folder than the variable's name does.
         is_outside = len(words) == 1 and re.match(r"[/~<{]|\$(?!REPO_ROOT)", words[0].value)
         self.variables[self._text(name)] = [] if is_outside else earlier + words
@@ -149,7 +163,10 @@ class _Reader:
             # The grammar gives a redirection the words after it too; they are arguments.
             destinations = redirect.children_by_field_name("destination")
             own = 1
-            while own < len(destinations) and destinations[own].start_byte == destinations[own - 1].end_byte:
+            while (
+                own < len(destinations)
+                and destinations[own].start_byte == destinations[own - 1].end_byte
+            ):
                 own += 1
             nodes += destinations[own:] + redirect.children_by_field_name("argument")
             if any(">" in child.type for child in redirect.children):
@@ -174,7 +191,9 @@ class _Reader:
         folder = self.folder
         if node.type == "command":
             self._command(node, redirects)
-        elif node.type == "variable_assignment" and not (node.parent and node.parent.type == "command"):
+        elif node.type == "variable_assignment" and not (
+            node.parent and node.parent.type == "command"
+        ):
             self._assign(node)
         elif node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
             self.variables.pop(self._text(variable), None)

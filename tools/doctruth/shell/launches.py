@@ -32,7 +32,9 @@ class Launch:
     folder: str
 
 
-def split_options(args: Sequence[Word], table: Mapping[str, bool]) -> tuple[list[tuple[Word, Word | None]], list[Word]]:
+def split_options(
+    args: Sequence[Word], table: Mapping[str, bool]
+) -> tuple[list[tuple[Word, Word | None]], list[Word]]:
     """Options with their values, and operands, for a program that takes them in any order."""
     found: list[tuple[Word, Word | None]] = []
     operands: list[Word] = []
@@ -53,7 +55,9 @@ def split_options(args: Sequence[Word], table: Mapping[str, bool]) -> tuple[list
                 flag, tail = Word(f"-{letter}", word.token), word.value[index:]
                 if table.get(flag.value) or flag.value not in table:
                     takes_next = table.get(flag.value) and not tail and rest
-                    found.append((flag, rest.pop(0) if takes_next else word.part(tail) if tail else None))
+                    found.append(
+                        (flag, rest.pop(0) if takes_next else word.part(tail) if tail else None)
+                    )
                     break
                 found.append((flag, None))
     return found, operands
@@ -74,9 +78,15 @@ def _leading_options(args: Sequence[Word], table: Mapping[str, bool]) -> int:
             return index + 1
         if value.startswith("-"):
             following = args[index + 1].value if index + 1 < len(args) else "-"
-            guess = value.startswith("--") and not following.startswith("-") and not _starts_a_command(following)
+            guess = (
+                value.startswith("--")
+                and not following.startswith("-")
+                and not _starts_a_command(following)
+            )
             index += 2 if "=" not in value and table.get(value, guess) else 1
-        elif re.fullmatch(r"\w+=.*|\.\.\.|…|\$\{?\w*(ARGS|OPTS|OPTIONS|FLAGS)\w*(\[@\])?\}?", value, re.S | re.I):
+        elif re.fullmatch(
+            r"\w+=.*|\.\.\.|…|\$\{?\w*(ARGS|OPTS|OPTIONS|FLAGS)\w*(\[@\])?\}?", value, re.S | re.I
+        ):
             index += 1
         else:
             break
@@ -95,7 +105,9 @@ def _unquoted(word: Word) -> Snippet:
     return inner.rewritten(text.replace("\\$", "$_").replace("\\\\\n", " \\\n"))
 
 
-def _run(kind: Literal["script", "module"], words: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+def _run(
+    kind: Literal["script", "module"], words: Sequence[Word], command: Command, folder: str
+) -> Iterator[Launch]:
     if words and kind == "module" and words[0].value in _MODULES:
         yield from _launches(words, command, folder)
     elif words:
@@ -129,12 +141,18 @@ def _shell(args: Sequence[Word], command: Command, folder: str) -> Iterator[Laun
         yield from _run("script", args[own:], command, folder)
 
 
-def _wrapped(name: str, head: Word, args: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
+def _wrapped(
+    name: str, head: Word, args: Sequence[Word], command: Command, folder: str
+) -> Iterator[Launch]:
     table, operands = options.WRAPPERS[name]
     own = _leading_options(args, table) + operands
     yield Launch("program", name, head.token, args[:own], folder)
     given = {flag.value: value for flag, value in split_options(args[:own], table)[0]}
-    if moved := given.get("--directory") or given.get("--chdir") or given.get("--container-workdir"):
+    if (
+        moved := given.get("--directory")
+        or given.get("--chdir")
+        or given.get("--container-workdir")
+    ):
         folder = change_folder(folder, moved.value)
     if name == "uv run" and ("-m" in given or "--module" in given):
         yield from _run("module", args[own:], command, folder)
@@ -148,9 +166,15 @@ def _launches(words: Sequence[Word], command: Command, folder: str) -> Iterator[
     if not words:
         return
     head, args = words[0], words[1:]
-    installed = re.search(r"^/(usr|bin|opt)/|(venv|env|conda)[^/]*/bin/|node_modules/\.bin/", head.value, re.I)
+    installed = re.search(
+        r"^/(usr|bin|opt)/|(venv|env|conda)[^/]*/bin/|node_modules/\.bin/", head.value, re.I
+    )
     base = posixpath.basename(head.value)
-    name = base if (installed and not _SCRIPT.fullmatch(base)) or _PYTHON.fullmatch(base) else head.value
+    name = (
+        base
+        if (installed and not _SCRIPT.fullmatch(base)) or _PYTHON.fullmatch(base)
+        else head.value
+    )
     name = _MODULES.get(name, name)
     skip = _leading_options(args, options.UV) if name == "uv" else 0
     pair = f"{name} {args[skip].value}" if args[skip:] else name

@@ -5,7 +5,9 @@ In a table, spellings of one option are joined by `/`, and `=` marks one that ta
 
 
 def _table(text: str) -> dict[str, bool]:
-    return {name: entry.endswith("=") for entry in text.split() for name in entry.rstrip("=").split("/")}
+    return {
+        name: entry.endswith("=") for entry in text.split() for name in entry.rstrip("=").split("/")
+    }
 
 
 # Slurm 22.05 to 26.11.
@@ -53,7 +55,9 @@ _TORCHRUN = _table("""
 --duplicate-stdout-filters= --duplicate-stderr-filters= --master-addr= --master-port= --local-addr=
 --logs-specs= --numa-binding= --signals-to-handle= --shutdown-timeout= --virtual-local-rank --use-env
 """)
-TORCHRUN = _TORCHRUN | {f"--{k[2:].replace('-', '_')}": v for k, v in _TORCHRUN.items() if len(k) > 2}
+TORCHRUN = _TORCHRUN | {
+    f"--{k[2:].replace('-', '_')}": v for k, v in _TORCHRUN.items() if len(k) > 2
+}
 
 UV = _table("""
 --extra= --all-extras --no-extra= --dev --no-dev --only-dev --group= --no-group= --only-group=
@@ -68,7 +72,9 @@ UV = _table("""
 --no-install-package= --from= --system --system-site-packages
 """)
 PYTHON = _table("-W= -X= --check-hash-based-pycs= -u -B -E -I -O -OO -P -S -s -b -d -i -q -v")
-SHELL = _table("-o= -O= -eo= -euo= -euxo= --rcfile= --login --norc --noprofile -e -u -x -l -n -v -eu -ex -eux")
+SHELL = _table(
+    "-o= -O= -eo= -euo= -euxo= --rcfile= --login --norc --noprofile -e -u -x -l -n -v -eu -ex -eux"
+)
 MAKE = _table("-C/--directory= -f/--file/--makefile= -I= -o= -W= -l=")
 
 # Programs that run the rest of their command line, with the number of operands that come first.

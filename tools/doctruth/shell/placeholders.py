@@ -3,7 +3,7 @@
 import re
 
 # `<DIR>` and `<run id>`, but not the redirections in `cmd <in >out`, `<(cmd)` or `<<EOF`.
-_ANGLED = r"(?<!<)<(?![\s(&<])[^<>\n;&$]*[^\s<>;&$](?<!\s\d)>|<(?<!<<)[\w.…]>"
+_ANGLED = r"(?<!<)<(?![\s(&<])[^<>\n;&$]*[^\s<>;&$](?:(?<!\s\d)>|>(?=[;)\"\n]|$))|<(?<!<<)[\w.…]>"
 _TEMPLATED = r"\$?\{\{[^{}\n]*\}\}|\{%[^\n]*?%\}"
 # Usage lines: `[a|b]` and `[--flag (x)]`.
 _CHOICE = r"(?<![\[\w$])\[(?![\s\[])[^\[\]\n;&$'\"]*[|(][^\[\]\n;&$'\"]*\]"

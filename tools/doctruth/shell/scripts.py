@@ -14,10 +14,12 @@ from doctruth.shell.launches import Launch, launches
 _SHELL = {"bash", "sh", "shell", "zsh", "slurm", "sbatch", "shellscript"}
 _CONSOLE = {"console", "shell-session", "shellsession", "sh-session", "terminal"}
 _PLAIN = {"", "text", "txt", "plaintext"}
-_PROMPT = re.compile(r"\s*(\([\w.-]+\) ?)?((\[[^\]\n]*@[^\]\n]*\]|[\w.-]+@[\w.-]+[^\s$#]*) ?[$#%]|[$%❯]) ")
+_PROMPT = re.compile(
+    r"\s*(\([\w.-]+\) ?)?((\[[^\]\n]*@[^\]\n]*\]|[\w.-]+@[\w.-]+[^\s$#]*) ?[$#%]|[$%❯]) "
+)
 _COMMAND = re.compile(
     r"\s*(\w+=\S*\s+)*((uvx?|pip3?|python[\d.]*|pytest|torchrun|bash|sh|source|make|cd|sbatch|srun"
-    r"|poetry|node|git|cat|ls)\s+\S|\./[\w./-]+|[\w./-]+\.(py|sh)\s+--?\w|[\w-]+( [\w-]+)? --\w)"
+    r"|poetry|node|git|cat|ls)\s+\S|\./[\w./-]+(\.sh$| +[-\w<$\"'])|[\w./-]+\.(py|sh)\s+--?\w|[\w-]+( [\w-]+)? --\w)"
 )
 
 
@@ -39,7 +41,9 @@ class Script:
 
 
 def _continues(command: str) -> bool:
-    unquoted = re.sub(r"""\\.|'[^']*'|"(\\.|[^"\\])*"|(?<!\S)#[^\n]*""", "", command + " ", flags=re.S)
+    unquoted = re.sub(
+        r"""\\.|'[^']*'|"(\\.|[^"\\])*"|(?<!\S)#[^\n]*""", "", command + " ", flags=re.S
+    )
     if heredoc := re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", command):
         return not re.search(rf"\n\s*{heredoc[1]}\s*$", command)
     return command.endswith("\\") or bool(re.search(r"['\"]|(&&|\|)\s*$", unquoted))
@@ -51,7 +55,9 @@ def _keep_commands(source: Snippet, start: re.Pattern[str], *, is_prompt: bool) 
     for line in source.text.split("\n"):
         if match := start.match(line) if is_prompt or not _continues(command) else None:
             command = line = " " * match.end() + line[match.end() :] if is_prompt else line
-        elif command and (_continues(command) or (is_prompt and line.startswith("> ") and _opens_block(command))):
+        elif command and (
+            _continues(command) or (is_prompt and line.startswith("> ") and _opens_block(command))
+        ):
             line = re.sub(r"^> ", "  ", line) if is_prompt else line
             command += "\n" + line
         else:
@@ -73,7 +79,9 @@ def _script_in(fence: Fence, start: str) -> Script | None:
     if shebang:
         return Script(source, fence, True, start) if re.search(r"\b(ba)?sh\b", shebang[1]) else None
     if any(map(_PROMPT.match, source.text.split("\n"))) and fence.info.line != source.line:
-        return Script(_keep_commands(source, _PROMPT, is_prompt=True), fence, language not in _PLAIN)
+        return Script(
+            _keep_commands(source, _PROMPT, is_prompt=True), fence, language not in _PLAIN
+        )
     if language in _SHELL:
         return Script(source, fence, language != "zsh", start)
     if re.search(r"^#SBATCH\s", source.text, re.M):
@@ -86,7 +94,11 @@ def scripts(document: Document) -> list[Script]:
     """In the order in which they stand."""
     # A skill's own helper runs in whatever repository the agent is in; a job template runs here.
     is_helper = document.kind == "script" and "/scripts/" in f"/{document.path}"
-    found = [s for fence in document.fences if (s := _script_in(fence, UNKNOWN_FOLDER if is_helper else ""))]
+    found = [
+        s
+        for fence in document.fences
+        if (s := _script_in(fence, UNKNOWN_FOLDER if is_helper else ""))
+    ]
     for code in document.codes:
         token = code.token.cut(2) if code.text.startswith("$ ") else code.token
         if _COMMAND.match(token.text):
@@ -96,7 +108,12 @@ def scripts(document: Document) -> list[Script]:
 
 @per_document
 def _all_launches(document: Document) -> list[tuple[Script, Launch]]:
-    return [(s, launch) for s in scripts(document) for command in s.commands for launch in launches(command)]
+    return [
+        (s, launch)
+        for s in scripts(document)
+        for command in s.commands
+        for launch in launches(command)
+    ]
 
 
 def launches_in(document: Document, *programs: str) -> Iterator[tuple[Script, Launch]]:

@@ -34,7 +34,9 @@ class Folder(Tree):
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        super().__init__(self.root.name, git_line(self.root, "rev-parse", "-q", "--verify", "HEAD") or None)
+        super().__init__(
+            self.root.name, git_line(self.root, "rev-parse", "-q", "--verify", "HEAD") or None
+        )
         self._disk_links: dict[str, str | None] = {}
         if self._list_with_git():
             self.history = History(self.root, self.files)
@@ -57,7 +59,9 @@ class Folder(Tree):
             elif path not in deleted:
                 self.files.add(path)
         others = git_fields(self.root, "ls-files", "-z", "--others", "--exclude-standard")
-        environments = tuple(p.removesuffix("pyvenv.cfg") for p in others if p.endswith("/pyvenv.cfg"))
+        environments = tuple(
+            p.removesuffix("pyvenv.cfg") for p in others if p.endswith("/pyvenv.cfg")
+        )
         for path in others:
             if _NEVER_SOURCE.isdisjoint(path.split("/")) and not path.startswith(environments):
                 self._add(path.rstrip("/"))

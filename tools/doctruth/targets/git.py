@@ -5,12 +5,12 @@ import subprocess
 from pathlib import Path
 
 _SETTINGS = ("core.fsmonitor=false", "protocol.allow=never", "log.showSignature=false",
-             "log.follow=false", "color.ui=never", "color.grep=never", "core.quotePath=false")  # fmt: skip
+             "log.follow=false", "color.ui=never", "color.grep=never", "grep.lineNumber=false", "grep.column=false", "grep.fullName=false", "core.quotePath=false")  # fmt: skip
 _SECONDS = 60
 
 
-def git(folder: Path, *arguments: str) -> bytes | None:
-    """What git printed, or None if it failed or is not installed."""
+def git(folder: Path, *arguments: str, allow: int = 0) -> bytes | None:
+    """What git printed, or None if it is not installed or exits with neither 0 nor `allow`."""
     # A git hook exports GIT_DIR and the like, which would point every call at one repository.
     env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or "CONFIG" in k}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
@@ -26,7 +26,7 @@ def git(folder: Path, *arguments: str) -> bytes | None:
         )
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
-    return done.stdout if done.returncode == 0 else None
+    return done.stdout if done.returncode in (0, allow) else None
 
 
 def git_fields(folder: Path, *arguments: str) -> list[str]:

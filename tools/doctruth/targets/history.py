@@ -1,13 +1,16 @@
 """What git remembers of paths and names that are gone."""
 
+import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from doctruth.targets.git import git_fields, git_line
+from doctruth.targets.git import git, git_fields
 
 UNCOMMITTED = ""
+_MILESTONES = (0, 1, 4, 16, 64, 256, 512, 1024)
 _QUIET_DIFF = ("--no-ext-diff", "--no-textconv", "--relative")
 
 
@@ -50,7 +53,11 @@ class History:
 
     def _renamed_in(self, commit: str) -> dict[str, str]:
         if commit not in self._renames:
-            sides = ("diff-tree", "-r", f"{commit}^", commit) if commit else ("diff-index", "--cached", "HEAD")
+            sides = (
+                ("diff-tree", "-r", f"{commit}^", commit)
+                if commit
+                else ("diff-index", "--cached", "HEAD")
+            )
             fields = self._git(*sides, "-z", "-M", "--diff-filter=R", "--name-status", *_QUIET_DIFF)
             self._renames[commit] = dict(zip(fields[1::3], fields[2::3], strict=False))
         return self._renames[commit]
@@ -73,16 +80,39 @@ class History:
                 return Departure(self.deleted[old], new.removesuffix(tail))
         return Departure(self.deleted[inside[0]]) if inside else None
 
-    def last_commit(self, path: str, touching: str, since: str = "") -> str:
-        """The newest commit that added the text `touching` to a file, or took it out."""
-        if self._folder is None:
-            return ""
-        span = f"{since}..HEAD" if since else "HEAD"
-        pickaxe = ("log", "-1", "--format=%H", "-s", f"-S{touching}", *_QUIET_DIFF)
-        return git_line(self._folder, *pickaxe, span, "--", f":(literal){path}")
+    def milestones(self) -> list[str]:
+        """A few commits from HEAD back, ever further apart: searching every one takes minutes."""
+        commits = self._git("log", "-z", "--format=%H", "--first-parent", f"-{_MILESTONES[-1] + 1}")
+        return list(
+            dict.fromkeys(commits[min(n, len(commits) - 1)] for n in _MILESTONES if commits)
+        )
 
-    def python_file_defining(self, name: str, commit: str) -> str | None:
-        """A Python file that held a class or function of this name at a commit."""
-        pattern = ("-w", "-F", "-e", f"class {name}", "-e", f"def {name}")
-        found = self._git("grep", "-z", "-l", "--no-textconv", *pattern, commit, "--", "*.py")
-        return found[0].partition(":")[2] if found else None
+    def removal(self, path: str, text: str, since: str) -> str:
+        """The newest commit after `since` that took `text` out of a file."""
+        pickaxe = ("log", "-z", "-1", "--format=%H", "-s", f"-S{text}", *_QUIET_DIFF)
+        return "".join(self._git(*pickaxe, f"{since}..HEAD", "--", f":(literal){path}"))
+
+    def python_definitions(self, names: Collection[str], commit: str) -> dict[str, str]:
+        """For those names that were a class, a function or a constant at a commit, their file."""
+        pattern = "^( *(class|def|async def) ({0})[(:]|({0}) = )".format("|".join(names))
+        # Perl's engine is ten times faster here, where git was built with it.
+        for engine in ("-P", "-E"):
+            search = (
+                "grep",
+                engine,
+                "-z",
+                "-o",
+                "--no-textconv",
+                "-e",
+                pattern,
+                commit,
+                "--",
+                "*.py",
+            )
+            output = git(self._folder, *search, allow=1) if self._folder else b""
+            if output is not None:
+                rows = re.findall(
+                    r"(?m)^[^:]*:([^\0]*)\0.*?(\w+)(?:[(:]| = )$", os.fsdecode(output)
+                )
+                return {name: path for path, name in rows}
+        return {}

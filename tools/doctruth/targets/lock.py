@@ -40,7 +40,9 @@ def read_lock(root: Path) -> dict[str, LockedTarget]:
                 f"version {VERSION}. Upgrade doctruth."
             )
         return {
-            name: LockedTarget(name, body["commit"], {k: _fact(v) for k, v in body["answers"].items()})
+            name: LockedTarget(
+                name, body["commit"], {k: _fact(v) for k, v in body["answers"].items()}
+            )
             for name, body in data["targets"].items()
         }
     except OSError as error:

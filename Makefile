@@ -1,0 +1,36 @@
+# MEGATRON_LM names a checkout. Without it, the skills are checked against doctruth.lock.
+MEGATRON_LM ?=
+export MEGATRON_LM
+
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: check test lint lock
+
+check: .venv/check.stamp
+	$(BIN)/doctruth check $(if $(MEGATRON_LM),--target "$$MEGATRON_LM")
+
+test: .venv/test.stamp
+	$(BIN)/python -m pytest
+
+lint: .venv/test.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+lock: .venv/check.stamp
+	$(if $(MEGATRON_LM),,$(error Name a checkout of Megatron-LM: make lock MEGATRON_LM=DIR))
+	$(BIN)/doctruth lock --target "$$MEGATRON_LM"
+
+.venv/check.stamp: pyproject.toml requirements/check.txt
+	$(if $(PYTHON),,$(error Python 3.11 or later was not found. Install it, or name it: make PYTHON=PATH))
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) -r requirements/check.txt
+	$(PIP) --no-deps --no-build-isolation -e .
+	touch $@
+
+.venv/test.stamp: .venv/check.stamp requirements/test.txt
+	$(PIP) -r requirements/test.txt
+	touch $@
