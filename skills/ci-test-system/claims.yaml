@@ -1236,7 +1236,8 @@ claims:
           - 'if args.log_timers_to_tensorboard and not is_first_iteration:'
           - 'if args.log_memory_to_tensorboard:'
   - quote: Inference cases use `tests/functional_tests/python_test_utils/test_inference_regular_pipeline.py`, which
-      requires `METRICS`. Tokens must be equal, and log-probabilities within 0.001
+      requires `METRICS`. With `generated_tokens` in it, tokens must be equal. With `logprobs`, those must agree
+      within 0.001. An empty list checks nothing
     evidence:
       - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
         contains: test_inference_regular_pipeline.py
@@ -1244,6 +1245,9 @@ claims:
         symbol: test_inference_pipeline
         contains:
           - (model_config_content)["METRICS"]
+          - 'if not metrics: print("No metrics defined in model_config.yaml, skipping validation.") return'
+          - '"generated_tokens" in metrics:'
+          - '"logprobs" in metrics:'
           - tokens_groundtruth == tokens_current
           - abs_tol=0.001
   - quote: RL cases use `tests/functional_tests/python_test_utils/test_grpo_training_loop.py`
@@ -1257,7 +1261,7 @@ claims:
       - file: tests/functional_tests/python_test_utils/common.py
         symbol: DeterministicTest
         contains: 'Exact comparison of {metric_name}: FAILED'
-  - quote: '| `Approximate comparison of lm loss: FAILED` | They moved beyond it. |'
+  - quote: '| `Approximate comparison of lm loss: FAILED` | They moved beyond it.'
     evidence:
       - file: tests/functional_tests/python_test_utils/common.py
         symbol: ApproximateTest
@@ -1336,7 +1340,7 @@ claims:
         contains: 'if only_failing and matched_job.get("conclusion") == "success":'
       - file: tests/test_utils/python_scripts/download_golden_values.py
         contains: '"--only-failing/--no-only-failing", default=False'
-  - quote: '`--only-failing` takes every job that did not succeed'
+  - quote: '`--only-failing` takes jobs that did not succeed'
     evidence:
       - file: tests/test_utils/python_scripts/download_golden_values.py
         symbol: _move_golden_values
@@ -1537,3 +1541,91 @@ claims:
       - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
         lacks: redacted
         at: core_v0.16.1
+  - quote: On a PR, the author must be the maintainer
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'username: ${{ fromJSON(steps.get-pr-info.outputs.pr-info || ''{}'').user.login }}'
+          - IS_MEMBER="${{ steps.check-sso.outputs.is_member }}"
+          - if [ "$IS_MEMBER" == "true" ]; then echo "is_maintainer=true"
+  - quote: A PR's run is a maintainer's when the PR's author passes NVIDIA's membership check; who approved it plays
+      no part
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'username: ${{ fromJSON(steps.get-pr-info.outputs.pr-info || ''{}'').user.login }}'
+          - IS_MEMBER="${{ steps.check-sso.outputs.is_member }}"
+          - if [ "$IS_MEMBER" == "true" ]; then echo "is_maintainer=true"
+  - quote: The merge queue and a start by hand always count as one
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: '[ "${IS_MERGE_GROUP}" == "true" ] || [ "${IS_WORKFLOW_DISPATCH}" == "true" ]; then echo "is_maintainer=true"'
+  - quote: The verdict also fails when the H100 tests were skipped, except in a docs-only or deployment run, which
+      it passes at once
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - if [ "$UNIT_RESULT" != "success" ]; then
+          - if [ "$H100_RESULT" != "success" ] &&
+          - if [ "$DOCS_ONLY" == "true" ] || [ "$IS_DEPLOYMENT" == "true" ]; then
+          - test checks skipped" exit 0
+  - quote: A run for which `pre-flight` sets `force_run_all` passes the gate too
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'FORCE_RUN_ALL: ${{ needs.pre-flight.outputs.force_run_all }}'
+          - '[ "$FORCE_RUN_ALL" = "true" ]; then approval=true'
+          - '[ "$FORCE_RUN_ALL" = "true" ]; then unit=true'
+  - quote: It finds jobs by case name alone. If a case ran on H100 and GB200, one job's result decides for both
+    evidence:
+      - file: tests/test_utils/python_scripts/download_golden_values.py
+        symbol: _create_job_name_map
+        contains:
+          - normalized_name = test_name.lower()
+          - job_name_map[normalized_name] = job
+      - file: .github/workflows/cicd-main.yml
+        key: jobs.cicd-integration-tests-latest-gb200.name
+        equals: ${{ matrix.model }}/${{ matrix.test_case }} - latest
+  - quote: push again, or re-run all jobs
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: LABELS=$(gh pr view $PR_NUMBER
+  - quote: The workflow's "integration tests" are the functional tests
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'cicd-parse-integration-tests-h100:'
+          - 'name: Parse functional tests'
+          - 'is_unit_test: "false"'
+  - quote: A pretraining case must pass every check of each metric
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains:
+          - 'for test in metric_thresholds:'
+          - 'if result_code == 1: all_test_passed = False'
+  - quote: It needs pytest, numpy, pydantic, tensorboard and PyYAML, and no GPU
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        contains: import numpy as np import pydantic from tensorboard
+      - file: tests/functional_tests/python_test_utils/common.py
+        lacks: torch
+      - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
+        contains: import yaml
+  - quote: This needs only click and PyYAML, and no GPU
+    evidence:
+      - file: tests/test_utils/python_scripts/recipe_parser.py
+        contains: from typing import List, Optional import click import yaml BASE_PATH
+  - quote: set `--save-interval` so that a checkpoint exists at half of `--train-iters`
+    evidence:
+      - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
+        contains: echo $((TRAIN_ITERS / 2)) >$CHECKPOINT_LOAD_PATH/latest_checkpointed_iteration.txt
+  - quote: Labels choose the functional tests
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains:
+          - 'SCOPE: ${{ needs.configure.outputs.scope }}'
+          - ARGS=(--scope $SCOPE)
+          - 'lightweight: ${{ needs.configure.outputs.lightweight }}'
+      - file: .github/actions/action.yml
+        contains: '"${{ inputs.lightweight }}" == "true" ]; then ARGS+=(--enable-lightweight-mode)'

@@ -508,9 +508,14 @@ claims:
           - int(args.num_layers_per_virtual_pipeline_stage is not None)
           - + int(args.num_virtual_stages_per_pipeline_rank is not None)
           - + int(args.pipeline_model_parallel_layout is not None) ) <= 1
-  - quote: Layers per stage must be a multiple of whichever of those two you give. For the second this is **late**
-      when the stages are equal
+  - quote: Layers per stage must be a multiple of whichever of those two you give. For the second this is **late**,
+      unless you also use an `account-for` or `decoder` flag from above
     evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        symbol: TransformerConfig.__post_init__
+        contains:
+          - not num_layers_per_middle_pipeline_rank % self.virtual_pipeline_model_parallel_size
+          - not num_layers_per_pipeline_rank % self.virtual_pipeline_model_parallel_size
       - file: megatron/training/arguments.py
         symbol: validate_args
         contains: assert num_layers_per_pipeline_stage % args.num_layers_per_virtual_pipeline_stage == 0
@@ -887,3 +892,31 @@ claims:
         at: core_v0.16.1
       - file: docker/Dockerfile.ci.dev
         contains: ARG FROM_IMAGE_NAME=
+  - quote: Without Apex's CUDA extensions, add `--no-gradient-accumulation-fusion`, or building the GPT output layer
+      fails
+    evidence:
+      - file: megatron/core/tensor_parallel/layers.py
+        symbol: ColumnParallelLinear.__init__
+        contains:
+          - 'if config.gradient_accumulation_fusion and not _grad_accum_fusion_available: raise'
+          - install APEX
+      - file: megatron/core/models/gpt/gpt_model.py
+        symbol: GPTModel.__init__
+        contains:
+          - else tensor_parallel.ColumnParallelLinear
+          - self.output_layer = output_layer_cls(
+      - file: megatron/training/arguments.py
+        contains: '''--no-gradient-accumulation-fusion'', action=''store_false'''
+  - quote: the fusion needs Apex
+    evidence:
+      - file: megatron/core/tensor_parallel/layers.py
+        symbol: ColumnParallelLinear.__init__
+        contains:
+          - 'if config.gradient_accumulation_fusion and not _grad_accum_fusion_available: raise'
+          - install APEX
+  - quote: Both flags refuse `--num-layers-per-virtual-pipeline-stage`
+    evidence:
+      - file: megatron/training/arguments.py
+        symbol: validate_args
+        contains: 'if args.num_virtual_stages_per_pipeline_rank is None: assert args.decoder_first_pipeline_num_layers
+          is None and'

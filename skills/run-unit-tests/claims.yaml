@@ -140,7 +140,7 @@ claims:
           - --experimental
       - file: tests/unit_tests/models/mimo/test_*.py
         contains: '@pytest.mark.experimental'
-  - quote: No marker skips a test by itself
+  - quote: Megatron-LM's own markers skip nothing unless you pass `-m`
     evidence:
       - file: tests/unit_tests/**/conftest.py
         lacks:
@@ -937,6 +937,7 @@ claims:
       - file: tests/test_utils/python_scripts/download_unit_tests_dataset.py
         lacks:
           - raise SystemExit
+          - ClickException
           - sys.exit
         at:
           - core_v0.19.0
@@ -1006,3 +1007,20 @@ claims:
         at: core_v0.16.1
       - file: tests/test_utils/recipes/h100/unit-tests.yaml
         contains: '[tests/unit_tests/inference/**/*.py]'
+  - quote: All ranks then write the same files
+    evidence:
+      - file: tests/test_utils/python_scripts/download_unit_tests_dataset.py
+        symbol: download_release_asset
+        contains: temp_file = assets_dir / asset_name
+      - file: tests/unit_tests/conftest.py
+        symbol: ensure_test_data
+        lacks:
+          - rank
+          - RANK
+  - quote: the `distributed_setup` fixture unsets both, whoever set them
+    evidence:
+      - file: tests/unit_tests/distributed/mfsdp_v2/conftest.py
+        symbol: distributed_setup
+        contains:
+          - os.environ.pop("NCCL_MAX_NCHANNELS"
+          - os.environ.pop("NCCL_NVLS_ENABLE"
