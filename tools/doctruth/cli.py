@@ -18,6 +18,7 @@ from doctruth.targets.lock import LOCK_FILE, write_lock
 from doctruth.targets.target import LiveTarget
 from doctruth.workspace import Workspace
 
+_FEW_CLAIMS = 20
 _TARGET_HELP = "the checkout that the docs describe; NAME=DIR where the settings name several"
 
 
@@ -59,7 +60,8 @@ def _parser() -> argparse.ArgumentParser:
 def _check_all(workspaces: Sequence[Workspace]) -> Report:
     if not any(workspace.paths for workspace in workspaces):
         raise UsageError(
-            f"no SKILL.md, AGENTS.md or CLAUDE.md was found there (repository: {workspaces[0].root}). "
+            "no SKILL.md, AGENTS.md or CLAUDE.md was found there "
+            f"(repository: {workspaces[0].root}). "
             "Name a Markdown file to check it, or list it under `include` in the settings."
         )
     report = Report()
@@ -93,20 +95,18 @@ def _lock(args: argparse.Namespace) -> int:
             target.commit = f"{target.commit}-dirty"
     report = _check_all([workspace])
     errors = report.count("error")
-    if errors:
-        sys.stdout.write(output.as_text(report, list_unverifiable=False))
-        print(
-            f"{LOCK_FILE} is unchanged. Mend the errors, or give another --target, and lock again."
+    if report.refuted > max(report.verified, _FEW_CLAIMS) and workspace.locked:
+        raise UsageError(
+            f"that target refutes {report.refuted} claims and verifies {report.verified}, so it "
+            f"looks like the wrong folder. {LOCK_FILE} is unchanged; delete it to lock anyway."
         )
-        return 1
     write_lock(root, workspace.targets.values())
     for target in workspace.targets.values():
+        count = output.plural(len(target.answers), "answer")
         at = f" at {target.commit}" if target.commit else ""
-        print(
-            output.printable(
-                f"{LOCK_FILE}: {output.plural(len(target.answers), 'answer')} from {target.name}{at}"
-            )
-        )
+        print(output.printable(f"{LOCK_FILE}: {count} from {target.name}{at}"))
+    if errors:
+        print(f"The docs have {output.plural(errors, 'error')}; `doctruth check` shows them.")
     return 0
 
 

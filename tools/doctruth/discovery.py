@@ -99,7 +99,8 @@ def find_documents(
     }
     # A SKILL.md or claims.yaml that is named alone brings its skill: quotes stand in all of it.
     whole = [posixpath.dirname(p) for p in named if kind_of(p) in ("skill", "claims") and "/" in p]
-    folders = [*wanted, *whole]
+    linked = (tree.resolve(p) for p in tree.links if any(_is_below(p, f) for f in wanted))
+    folders = [*wanted, *whole, *(p for p in linked if p and tree.kind(p) == "folder")]
     found: dict[str, str | None] = {}
     for path in sorted(candidates):
         if not any(_is_below(path, folder) for folder in folders):

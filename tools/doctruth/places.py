@@ -92,10 +92,14 @@ def earlier_folders(document: Document, line: int) -> list[str]:
 
 def has_left(context: Context, document: Document) -> bool:
     """Whether the doc sends its reader to another repository, where other commands may be meant."""
-    folders = (
-        folder for _, folder in _folders_entered(document) if not folder.startswith(("/tmp", "$?"))
-    )
-    return any(rooted(context, document, folder) is None for folder in folders)
+    for _, folder in _folders_entered(document):
+        # A mistyped folder below one of ours is no other repository.
+        top = folder.partition("/")[0]
+        is_inside = "/" in folder and top and context.target.ask(exists, top).state == "folder"
+        if not is_inside and not folder.startswith(("/tmp", "$?")):
+            if rooted(context, document, folder) is None:
+                return True
+    return False
 
 
 def find(context: Context, document: Document, path: str, line: int) -> tuple[Target, str] | None:
@@ -113,7 +117,7 @@ def find(context: Context, document: Document, path: str, line: int) -> tuple[Ta
 def project_folder(
     context: Context, document: Document, folder: str, wording: Wording, *files: str
 ) -> str | None:
-    """Where a command finds its project: after `cd`, in a folder that its sentence names, or beside the doc."""
+    """A command's project: where `cd` led, a folder that its sentence names, or the doc's own."""
     place = rooted(context, document, folder)
     if place is None or has_blank(place.path):
         return None

@@ -38,7 +38,9 @@ class Workspace:
                 raise
             self.locked = {}
         self.scopes = self.settings.targets
-        if not self.scopes and (target_options or DEFAULT_TARGET in self.locked):
+        # Where the settings give none of these docs a target, `--target` is for all of them.
+        is_scoped = any(map(self.scope_of, self.paths)) or (self.scopes and self.is_whole)
+        if not is_scoped and (target_options or DEFAULT_TARGET in self.locked):
             self.scopes = (TargetSettings(DEFAULT_TARGET, ("**",)),)
         folders = dict(map(self._read_option, target_options))
         self.targets = {

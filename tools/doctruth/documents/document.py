@@ -40,7 +40,7 @@ class Passage:
     @cached_property
     def prose(self) -> str:
         """The text on one line, with code, HTML and link destinations blanked out in place."""
-        letters = list(self.source.text.replace("\n", " "))
+        letters = list(self.source.text.replace("\n", " ").replace("’", "'"))
         for start, end in self.code_spans + self.hidden_spans:
             letters[start:end] = "\0" * (end - start)
         return "".join(letters)
@@ -59,7 +59,7 @@ class Passage:
     def wording(self, start: int, end: int) -> Wording:
         index = bisect_right(self._sentence_starts, start)
         first, last = self._sentence_starts[index - 1 : index + 1]
-        text = self.source.text
+        text = self.source.text.replace("’", "'")
         before, after = (re.sub(r"\s+", " ", s) for s in (text[first:start], text[end:last]))
         return Wording(before, after, (self.heading, self.column_title, self.first_cell, self.lead))
 
@@ -80,6 +80,15 @@ class Code:
     @cached_property
     def wording(self) -> Wording:
         return self.passage.wording(self.start, self.end)
+
+    def is_listed_under(self, title: str) -> bool:
+        """Whether it is an item of a list that words matching `title` open, inline or above."""
+        opening = rf"(?i)(?:{title})(?: are| include)?\**:\**"
+        if re.search(rf"{opening} (`[^`]*`(,|,? and|,? or) )*`$", self.wording.before):
+            return True
+        return not self.wording.before.strip("`*") and bool(
+            re.search(f"{opening}$", self.passage.lead)
+        )
 
     def wording_at(self, _line: int) -> Wording:
         return self.wording

@@ -1,13 +1,13 @@
 """Every place where a doc names a path, other than in a link."""
 
-import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from doctruth.documents.document import Document, Fence, per_document
+from doctruth.documents.document import Code, Document, Fence, per_document
+from doctruth.documents.file_trees import tree_entries
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import Wording
 from doctruth.shell.commands import Word
@@ -15,31 +15,29 @@ from doctruth.shell.launches import Launch, split_options
 from doctruth.shell.options import PYTEST
 from doctruth.shell.scripts import Script, launches_in, scripts
 
+Role = Literal["run", "named", "drawn"]
+
 _EXTENSION = re.compile(
-    r"[\w*}>]\.(py[ix]?|ipynb|sh|bash|slurm|sbatch|sub|mdx?|rst|txt|toml|ya?ml|jsonl?|cfg|ini|lock|[cm]?jsx?|tsx?"
-    r"|rs|go|c|cc|cpp|h|hpp|cuh?|java|kt|rb|swift|html|s?css|xml|csv|sql|proto|mk|cmake|jinja|j2|png|svg|pdf)$"
+    r"[\w*}>]\.(py[ix]?|ipynb|sh|bash|slurm|sbatch|sub|mdx?|rst|txt|toml|ya?ml|jsonl?|cfg|ini|lock"
+    r"|[cm]?jsx?|tsx?|rs|go|c|cc|cpp|h|hpp|cuh?|java|kt|rb|swift|html|s?css|xml|csv|sql|proto|mk"
+    r"|cmake|jinja|j2|png|svg|pdf)$"
 )
-_CITATION = re.compile(r"(?:(?::|#)L?(\d+)(?:[-–:,] ?L?(\d+))*)$")
-_PATH = re.compile(r"(?:[\w@.*?+~/-]|\{[\w,.* -]*\}|<[\w -]+>|\$\{?\w+\}?)+")
-_BRANCH = re.compile(r"[├└][─-]+ ?|[|`+\\]-{2,} ")
-_READERS = {"cat", "less", "head", "tail", "source", "diff", "wc"}
-_WRITERS = {
-    "mkdir",
-    "touch",
-    "tee",
-    "rm",
-    "wget",
-    "curl",
-    "test",
-    "[",
-    "echo",
-    "printf",
-    "unzip",
-    "tar",
-    "ln",
-}
+_PATH = re.compile(r"(?![-@])(?:[\w@.*?+~/-]|\{[\w,.* -]*\}|<[\w -]+>|\$\{?\w+\}?)+")
+_CITATION = re.compile(r"[:#]L?\d+([-–:,] ?L?\d+)*$")
+_CITED_BEFORE = re.compile(r"\blines? ([\d–-]+) (?:of|in) `$", re.I)
+_CITED_AFTER = re.compile(r"`,? \(?(?:at )?lines? ([\d–-]+)")
+_IN_PROSE = re.compile(r"(?<![^\s(*\"])[\w.-]+(/[\w.-]+)+\.\w+(:\d+(-\d+)?)?(?![\w/]|\]\()")
+# A comment that opens with a path says where the code under it lives.
+_HEADER = re.compile(
+    r"\s*(?:#|//)\s*(?:(?:File|In|From|See):? )?([\w./-]+/[\w.-]+(?::[\d-]+)?)(\s.*|:)?$", re.I
+)
+_IN_PATTERN = re.compile(r"(?<![\w./\\-])[\w.-]+(/[\w-]+)+(\\\.\w+)+(?![\w/*+?\\])")
+_TESTED = re.compile(r"\[ (?:! )?-[defrsx] [\"']?([^\s\"']+)")
+_READERS = re.compile(r"cat|less|head|tail|diff|wc")
+_NEED_NOTHING = re.compile(r"mkdir|touch|tee|rm|wget|curl|test|\[|echo|printf|unzip|tar|ln")
+_FILE_FLAGS = {"pip": ("-r", "--requirement"), "uv": ("-r",), "docker": ("-f", "--file")}
 _OUTPUT_FLAG = re.compile(
-    r"-o$|--?(\w+[-_])*(out|output|save|log|logs|dest|report|junitxml|cache)([-_]\w+)*$"
+    r"-o|--?(\w+[-_])*(out|output|save|log|logs|dest|report|junitxml|cache)([-_]\w+)*"
 )
 
 
@@ -49,7 +47,7 @@ class PathMention:
 
     token: Snippet
     path: str
-    role: Literal["run", "named", "drawn"]
+    role: Role
     wording: Wording
     folder: str = ""
     lines: tuple[int, ...] = ()
@@ -59,159 +57,110 @@ def has_extension(path: str) -> bool:
     return bool(_EXTENSION.search(path))
 
 
+def _numbers(text: str) -> tuple[int, ...]:
+    return tuple(int(number[:9]) for number in re.findall(r"\d+", text))
+
+
 def _mention(
-    token: Snippet, value: str, role: Literal["run", "named"], wording: Wording, folder: str = ""
+    token: Snippet, value: str, role: Role, wording: Wording, folder: str = ""
 ) -> Iterator[PathMention]:
-    path = re.sub(r"(?<=\.py)(::.*|:[A-Za-z_][\w.()]*)$", "", value)
+    path = re.sub(r"(?<=\.py)(::.*|:[A-Za-z_][\w.()]*)$|(?<=\.md)#(?!L\d)[\w-]+$", "", value)
     lines: tuple[int, ...] = ()
     if (cited := _CITATION.search(path)) and has_extension(path[: cited.start()]):
-        path, lines = path[: cited.start()], tuple(int(n[:9]) for n in re.findall(r"\d+", cited[0]))
-    path = re.sub(r"(?<=\.md)#[\w-]+$", "", path)
+        path, lines = path[: cited.start()], _numbers(cited[0])
+    is_shaped = _PATH.fullmatch(path) or (role == "run" and re.fullmatch(r"\w[\w ./-]+", path))
     is_dotfile = re.fullmatch(r"\.[\w-]{3,}(\.\w+)*", path)
-    is_shaped = _PATH.fullmatch(path) or (role == "run" and re.fullmatch(r"[\w ./$()-]+", path))
-    if is_shaped and path[0] not in "-@" and "//" not in path and re.search(r"[^\W\d]", path):
-        if role == "run" or "/" in path or has_extension(path) or is_dotfile:
-            yield PathMention(token, path, role, wording, folder, lines)
+    is_path = role == "run" or "/" in path or has_extension(path) or is_dotfile
+    if is_shaped and is_path and "//" not in path and re.search(r"[^\W\d]", path):
+        yield PathMention(token, path, role, wording, folder, lines)
+
+
+def _in_code_span(code: Code) -> Iterator[PathMention]:
+    first, _, rest = code.text.partition(" ")
+    if rest and not ("/" in first and has_extension(first)):
+        return
+    wording = code.wording
+    cited = _CITED_BEFORE.search(wording.before) or _CITED_AFTER.match(wording.after)
+    for mention in _mention(code.token.find(first), first.replace("\\.", "."), "named", wording):
+        yield replace(mention, lines=_numbers(cited[1])) if cited else mention
 
 
 def _in_prose(document: Document) -> Iterator[PathMention]:
     commands = {script.origin for script in scripts(document)}
     for code in document.codes:
-        is_link_text = code.passage.source.text[code.end :].startswith("`](")
+        is_link_text = code.passage.source.text.startswith("`](", code.end)
         if code not in commands and not is_link_text:
-            if " " not in code.text:
-                yield from _mention(
-                    code.token, code.text.replace("\\.", "."), "named", code.wording
-                )
-            elif (first := code.text.split()[0]) and "/" in first and has_extension(first):
-                yield from _mention(code.token.find(first), first, "named", code.wording)
+            yield from _in_code_span(code)
     for passage in document.passages:
-        for match in re.finditer(
-            r"(?<![^\s(*\"])[\w.-]+(/[\w.-]+)+\.\w+(:\d+(-\d+)?)?(?![\w/]|\]\()", passage.prose
-        ):
+        for match in _IN_PROSE.finditer(passage.prose):
             if has_extension(match[0].partition(":")[0]):
-                yield from _mention(
-                    passage.source.cut(*match.span()),
-                    match[0],
-                    "named",
-                    passage.wording(*match.span()),
-                )
+                token, wording = passage.source.cut(*match.span()), passage.wording(*match.span())
+                yield from _mention(token, match[0], "named", wording)
+
+
+def _test_paths(launch: Launch) -> list[Word]:
+    options, operands = split_options(launch.args, PYTEST)
+    if any(flag.value == "--pyargs" for flag, _ in options):
+        return []
+    # What follows a plugin's option may be its value.
+    values = [b for a, b in pairwise(launch.args) if a.value[:2] == "--" and a.value not in PYTEST]
+    return [w for w in operands if ".py" in w.value or ("/" in w.value and w not in values)]
 
 
 def _needed_by(launch: Launch) -> list[Word]:
     """The operands that must exist for a well-known program to work."""
-    if launch.kind != "program":
-        return []
     if launch.name == "pytest":
-        options, operands = split_options(launch.args, PYTEST)
-        is_module = any(flag.value == "--pyargs" for flag, _ in options)
-        after_unknown = {
-            b.token
-            for a, b in pairwise(launch.args)
-            if a.value.startswith("--") and a.value not in PYTEST
-        }
-        return [
-            w
-            for w in operands
-            if not is_module
-            and (".py" in w.value or ("/" in w.value and w.token not in after_unknown))
-        ]
-    flags = {
-        "pip": ("-r", "--requirement"),
-        "uv": ("-r", "--requirements"),
-        "docker": ("-f", "--file"),
-    }
-    if launch.name in flags and {"install", "build", "compose"} & {
-        w.value for w in launch.args[:2]
-    }:
-        return [
-            b
-            for a, b in pairwise(launch.args)
-            if a.value in flags[launch.name]
-        ]
-    return (
-        [w for w in launch.args if has_extension(w.value) and "/" in w.value]
-        if launch.name in _READERS
-        else []
-    )
+        return _test_paths(launch)
+    if launch.name in ("cd", "pushd"):
+        return list(launch.args)
+    if {"install", "build", "compose"} & {word.value for word in launch.args[:2]}:
+        return [b for a, b in pairwise(launch.args) if a.value in _FILE_FLAGS.get(launch.name, ())]
+    if _READERS.fullmatch(launch.name):
+        return [word for word in launch.args if has_extension(word.value) and "/" in word.value]
+    return []
+
+
+def _destination(launch: Launch) -> Word | None:
+    is_git = launch.name == "git" and {"mv", "clone", "worktree"} & {w.value for w in launch.args}
+    copies = is_git or launch.name in ("cp", "mv", "ln", "rsync", "scp", "wget", "curl")
+    return launch.args[-1] if copies and launch.args else None
 
 
 def _in_launch(script: Script, launch: Launch) -> Iterator[PathMention]:
+    def mention(token: Snippet, value: str, role: Role) -> Iterator[PathMention]:
+        return _mention(token, value, role, script.wording(token.line), launch.folder)
+
     if launch.kind == "script":
-        yield from _mention(
-            launch.token, launch.name, "run", script.wording(launch.token.line), launch.folder
-        )
-    if launch.name in _WRITERS:
+        yield from mention(launch.token, launch.name, "run")
+    values = [word.value for word in launch.args]
+    reads_history = launch.name == "git" and {"show", "log"} & set(values)
+    if _NEED_NOTHING.fullmatch(launch.name) or reads_history:
         return
-    needed = _needed_by(launch)
-    copies = launch.name in ("cp", "mv", "rsync", "scp") or (
-        launch.name == "git"
-        and any(w.value in ("mv", "clone", "show", "log", "worktree") for w in launch.args)
-    )
-    args = launch.args[:-1] if copies else launch.args
-    for index, word in enumerate(args):
+    needed, destination = _needed_by(launch), _destination(launch)
+    for previous, word in zip(["", *values], launch.args, strict=False):
         key, equals, value = word.value.partition("=")
-        flag, word = (
-            (key, word.part(value)) if equals else (args[index - 1].value if index else "", word)
-        )
-        if word in needed or launch.name in ("cd", "pushd"):
-            role: Literal["run", "named"] = "run" if word in needed else "named"
-            yield from _mention(
-                word.token, word.value, role, script.wording(word.token.line), launch.folder
-            )
-        elif "/" in word.value and not _OUTPUT_FLAG.match(flag):
-            yield from _mention(
-                word.token, word.value, "named", script.wording(word.token.line), launch.folder
-            )
-
-
-def _in_tree(fence: Fence) -> Iterator[PathMention]:
-    """A drawn tree, with branches or by indentation alone."""
-    has_branches = _BRANCH.search(fence.source.text)
-    if not has_branches and not re.search(r"(?m)^ *[\w./-]+/ *(#.*)?\n +\S", fence.source.text):
-        return
-    above: list[tuple[int, str | None]] = []
-    for line in fence.source.lines():
-        match = re.match(r"([\s│|]*(?:[├└][─-]+ ?|[|`+\\]-{2,} )?)([^\s│]+)(.*)", line.text)
-        if match is None:
-            continue
-        depth, name, rest = match.end(1), match[2], match[3]
-        while above and above[-1][0] >= depth:
-            above.pop()
-        parent = above[-1][1] if above else ""
-        is_entry = _PATH.fullmatch(name) and re.match(r"$|\s+(#|//|←|<-|→|->|[-–—(]| )", rest)
-        path = posixpath.join(parent, name) if is_entry and parent is not None else None
-        above.append((depth, path))
-        if path and (name.endswith("/") or has_extension(name)) and (parent or has_branches):
-            wording = Wording("", rest.strip(" #"), (fence.heading, fence.lead))
-            yield PathMention(line.cut(*match.span(2)), path, "drawn", wording)
+        flag, operand = (key, word.part(value)) if equals else (previous, word)
+        if word in needed:
+            yield from mention(word.token, word.value, "run")
+        elif "/" in operand.value and word != destination and not _OUTPUT_FLAG.fullmatch(flag):
+            yield from mention(operand.token, operand.value, "named")
 
 
 def _in_fence(fence: Fence) -> Iterator[PathMention]:
-    if cited := re.fullmatch(r"(\d+):(\d+):(\S+)", fence.info.text):
-        lines = (int(cited[1][:9]), int(cited[2][:9]))
-        yield PathMention(fence.info, cited[3], "named", fence.wording(0), lines=lines)
+    labels = (fence.heading, fence.lead)
+    if cited := re.fullmatch(r"(\d+:\d+):(\S+)", fence.info.text):
+        yield PathMention(fence.info, cited[2], "named", fence.wording(0), "", _numbers(cited[1]))
     if fence.language in ("", "text", "txt", "plaintext", "tree", "bash", "console"):
-        yield from _in_tree(fence)
-    for line in fence.source.lines():
-        # A comment that opens with a path says where the code under it lives.
-        if header := re.match(
-            r"\s*(?:#|//)\s*(?:(?:File|In|From|See):? )?([\w./-]+/[\w.-]+(?::[\d-]+)?)(\s.*|:)?$",
-            line.text,
-            re.I,
-        ):
-            wording = Wording(fence.lead + " ", header[2] or "", (fence.heading, fence.lead))
-            if has_extension(header[1].partition(":")[0]):
-                yield from _mention(line.cut(*header.span(1)), header[1], "named", wording)
-        for match in re.finditer(
-            r"(?<![\w./\\-])[\w.-]+(/[\w-]+)+(\\\.\w+)+(?![\w/*+?\\])", line.text
-        ):
-            yield from _mention(
-                line.cut(*match.span()),
-                match[0].replace("\\", ""),
-                "named",
-                fence.wording(line.line),
-            )
+        for token, path, remark in tree_entries(fence.source):
+            if _PATH.fullmatch(path) and (path.endswith("/") or has_extension(path)):
+                yield PathMention(token, path, "drawn", Wording("", remark, labels))
+    for line in (line for line in fence.source.lines() if "/" in line.text):
+        if (header := _HEADER.match(line.text)) and has_extension(header[1].partition(":")[0]):
+            wording = Wording(fence.lead + " ", header[2] or "", labels)
+            yield from _mention(line.cut(*header.span(1)), header[1], "named", wording)
+        for match in _IN_PATTERN.finditer(line.text):
+            token, path = line.cut(*match.span()), match[0].replace("\\", "")
+            yield from _mention(token, path, "named", fence.wording(line.line))
 
 
 @per_document
@@ -223,18 +172,18 @@ def path_mentions(document: Document) -> list[PathMention]:
 
 @per_document
 def made_paths(document: Document) -> set[str]:
-    """The names of the files and folders that the doc has its reader create."""
+    """The files and folders that the doc has its reader create, or test for."""
     made = [m.path for m in path_mentions(document) if m.role == "named" and m.wording.creates]
     for script in scripts(document):
         made += [word.value for command in script.commands for word in command.outputs]
+        made += _TESTED.findall(script.source.text)
     for _, launch in launches_in(document):
         values = [word.value for word in launch.args]
-        if launch.name in ("mkdir", "touch", "tee"):
+        if launch.name in ("mkdir", "touch", "tee", "test") or "venv" in (launch.name, *values[:1]):
             made += values
-        elif launch.name in ("cp", "mv", "ln", "rsync", "wget", "curl") or values[:1] in (
-            ["mv"],
-            ["clone"],
-        ):
-            made += [value.removesuffix(".git") for value in values[-1:]]
-        made += [b for a, b in pairwise(values) if _OUTPUT_FLAG.match(a)]
+        if destination := _destination(launch):
+            is_address = ":" in destination.value
+            name = destination.value.rpartition("/")[2] if is_address else destination.value
+            made.append(name.removesuffix(".git"))
+        made += [value for flag, value in pairwise(values) if _OUTPUT_FLAG.fullmatch(flag)]
     return {path.removeprefix("./").rstrip("/") for path in made}

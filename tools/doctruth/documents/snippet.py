@@ -31,7 +31,7 @@ class Snippet:
         return self if index < 0 else self.cut(index, index + len(text))
 
     def rewritten(self, text: str) -> "Snippet":
-        """Other text in the same place. Positions hold where it keeps the same lines and lengths."""
+        """Other text in the same place. Positions hold where the lines keep their lengths."""
         return Snippet(text, self.line, self.offsets)
 
     def lines(self) -> list["Snippet"]:

@@ -7,59 +7,79 @@ mention is no claim that the thing exists here and now, so it is never refuted.
 import re
 from dataclasses import dataclass
 
-_GONE = re.compile(
-    r"\b(no longer|formerly|previously|used to (be|live|have|exist)|renamed|obsolete|superseded"
-    r"|(was|were|been|is|are|got) (\w+ )?(removed|deleted|dropped|moved|replaced|merged|split|gone)"
-    r"|(do|does|did|may|might)( not|n't) (yet )?exist|never existed|not (yet )?(present|exist)"
-    r"|if (it |they |one |the \w+ )?(already )?(exists?|present|available|installed|missing|absent)"
-    r"|(when|where) (present|available)|hypothetical|imaginary|fictional)\b",
-    re.I,
+
+def _any_of(*patterns: str, flags: re.RegexFlag = re.I) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), flags)
+
+
+_CHANGED = r"(removed|deleted|dropped|moved|replaced|merged|split|gone)"
+_GONE = _any_of(
+    r"\b(no longer|formerly|previously|used to (be|live|have|exist)|renamed|obsolete|superseded)\b",
+    rf"\b((was|were|been|got) (\w+ )?|(is|are|has|have) (now )?){_CHANGED}\b",
+    r"\b((do|does|did|may|might)( not|n't) (yet )?exist|never existed|not (yet )?(present|exist))",
 )
-_DENIED_BEFORE = re.compile(
-    r"\b((no|not|never|nor|without|avoid|instead of|rather than|unlike|old|former|legacy|removed"
-    r"|deleted|non-?existent|replaces|deprecated|was|wrong|incorrect|bad)"
+_UNCERTAIN = _any_of(
+    r"\bif (it |they |one |the \w+ )?(already )?(exists?|present|available|installed|missing)\b",
+    r"\b((when|where) (present|available)|hypothetical|imaginary|fictional)\b",
+)
+_NEXT_CLAUSE = re.compile(r" (?:after|once|whenever|until|unless|so that) ")
+# In a sentence about what is gone, these lead to what took its place.
+_SUCCESSOR = _any_of(
+    r"\b((moved|renamed)( `[^`]*`)? to|(replaced|superseded) (by|with)|now( in| at| lives in)?"
+    r"|[;,:] (use|see|run))( the)? `?$"
+)
+_DENIED_BEFORE = _any_of(
+    r"\b(no|not|never|nor|without|avoid|instead of|rather than|unlike|old|former|legacy|removed"
+    r"|deleted|non-?existent|replaces|deprecated|was|wrong|incorrect|bad"
     r"|(do not|don't|never|must not|should not|cannot|can't) (use|run|call|pass|import|create|add"
     r"|write|invent|assume|reference|look for|name|make|put|commit))"
-    r"[\s:(*]+((an?|the|such|any|separate|top-level|root|new)\s+)*(`[^`]*`(,? or|, and|,| nor| /) )*[`@\"']?$",
-    re.I,
+    r"[\s:(*]+((an?|the|such|any|separate|top-level|root|new)\s+)*"
+    r"(`[^`]*`(,? or|, and|,| nor| /) )*[`@\"']?$"
 )
-_DENIED_AFTER = re.compile(
-    r"^`?\s*(→|->|=>)\s*`|^`?\s*\(?(is |are )?(now|becomes|became|wrong|invalid|not an?|not valid"
-    r"|deprecated|removed|deleted|fails|will fail|would fail|raises|optional\)|new\)|planned|TODO)",
-    re.I,
+_DENIED_AFTER = _any_of(
+    r"^`?\s*(→|->|=>)\s*`",
+    r"^`?\s*(\(|is |are )now\b",
+    r"^`?\s*\(?(is |are )?(becomes|became|wrong|invalid|not an? |not valid|deprecated|removed"
+    r"|deleted|fails|will fail|would fail|optional\)|new\)|planned|TODO)",
 )
-_COUNTEREXAMPLE = re.compile(
-    r"[❌✗✘🚫]|^\W*(bad|wrong|incorrect|avoid|don'?t|do not|never|old|before|instead of|broken"
-    r"|anti-?pattern|deprecated|legacy|previous|removed)\b[^.]{0,30}$|^\W*(bad|wrong|incorrect|don'?t)\b",
-    re.I,
+_CROSSED_OUT = "[❌✗✘🚫]"
+_COUNTEREXAMPLE = _any_of(
+    _CROSSED_OUT,
+    r"^\W*(before|old|previous|never|do not|don'?t|avoid)( \(.*\)| \w+ this| way| name| api)?\W*$",
+    r"^\W*(instead of|broken|anti-?pattern|deprecated|legacy|removed)\b[^.]{0,30}$",
+    r"^\W*(bad|wrong|incorrect|(old|before|don'?t|never|avoid)\W*[:-] )",
 )
-_OTHER_REVISION = re.compile(
-    r"\b(at|in|on|before|until|up to|through|since|from|as of|tag|release|version)\s+`?[\w-]*?v?\d+\.\d+"
-    r"|^\W*\w*v\d+\.\d+|\b\w+_v\d+\.\d+|\b(origin|upstream)/(?!main|master)\w"
-    r"|\b(older|earlier|previous|newer|later|future) (releases?|versions?|revisions?|branch(es)?)\b"
-    r"|\bon (the )?`?(dev|develop|next)`?( branch|\b)",
-    re.I,
+_OTHER_REVISION = _any_of(
+    r"\b(at|in|on|before|until|up to|through|tag|release|version)\s+`?[\w-]*?v?\d+\.\d+",
+    r"^\W*\w*v\d+\.\d+|\b\w+_v\d+\.\d+|\b(origin|upstream)/(?!main|master)\w",
+    r"\b(older|earlier|previous|newer|later|future) (releases?|versions?|revisions?|branch(es)?)\b",
+    r"\bon (the )?`?(dev|develop|next)\b",
+    r"\b(upstream|another|separate|external|their) ([\w-]+ )?(repo|repository|checkout)\b",
 )
-_MADE_BEFORE = re.compile(
+_MADE_BEFORE = _any_of(
+    # "Add a test to `x.py`" needs the file; "Add `x.py`" makes it.
     r"\b(creat(e|es|ed|ing)|add(s|ing)?|new|mkdir|touch|generat(e|es|ed|ing)|produc(e|es|ing)"
     r"|scaffold|introduce|implement|defin(e|ing)|emits?|name[sd]? (it|them|the \w+)|call it)\b"
-    r"(?:(?!\b(to|in|into|from|under|with|using|by|via|see|like|of|and then)\b)[^`;]){0,60}`?$"
-    r"|\b(writ(e|es|ten|ing)|sav(e|es|ed|ing)|outputs?|stor(e|es|ed)|dump(s|ed)?|cop(y|ies|ied)"
-    r"|renam(e|es)|mov(e|es)|download(s|ed)?|creat(e|es|ed))\b([^;]{0,60}\b(to|as|into|at)|\W*)\s*`?$",
-    re.I,
+    r"(?:(?!\b(to|in|into|from|under|with|using|by|via|see|like|of|run|and then)\b)[^`;]){0,60}`?$",
+    r"\b(writ(e|es|ten|ing)|sav(e|es|ed|ing)|outputs?|stor(e|es|ed)|dump(s|ed)?|cop(y|ies|ied)"
+    r"|renam(e|es)|mov(e|es)|download(s|ed)?|creat(e|es|ed))\b"
+    r"([^;]{0,60}\b(to|as|into|at)|\W*)\s*`?$",
 )
-_MADE_AFTER = re.compile(
-    r"^`?\W{0,3}((is|are|will be|gets?) )?(auto-?)?(created?|generated|written|produced|new file)\b",
-    re.I,
+_MADE_AFTER = _any_of(
+    r"^`?\W{0,3}((is|are|will be|gets?) )?(auto-?)?(created?|generated|written|produced|new file)\b"
 )
-_EXAMPLE = re.compile(r"\b(e\.g\.|for (example|instance)|such as|like|say|something like)", re.I)
-_MADE_UP = re.compile(
-    r"(^|[^A-Za-z])(my|your|some|foo|bar|baz|qux|xxx+|yyy+|xyz|abc|dummy|placeholder|whatever)(?![a-z])"
-    r"|(?<![A-Z])(My|Your|Foo|Xxx+|Xyz|XX+|YY+|NNN+)(?![a-z])|(^|[^A-Za-z])(MY|YOUR|FOO)_"
-    r"|path[/_]to(?![a-z])|/(path|name|category)/|(^|[/_.:-])(new|example|sample|specific|other)[_-](file|module|model|test|feature"
-    r"|script|name|op|skill|class|func|method|kernel|tool)|(^|[/_.:-])(file|module|test|class|function|func|method"
-    r"|model|script|skill|feature|package)[_-]?name(?![a-z])|(^|/)(test_)?(file|script|module|name|something"
-    r"|feature|path|x)\.\w+($|:)|::(TestClass|TestName|test_(method|function|func|case|something))($|:)"
+_EXAMPLE = _any_of(r"\b(e\.g\.|(for (example|instance)|such as|like|say)\b)")
+_MADE_UP = _any_of(
+    r"(?<![A-Za-z])(my|your|some|foo|bar|baz|qux|xxx+|yyy+|xyz|abc|placeholder|whatever)(?![a-z])",
+    r"(?<![A-Z])(My|Your|Foo|Xxx+|Xyz|XX+|YY+|NNN+)(?![a-z])|(?<![A-Za-z])(MY|YOUR|FOO)_",
+    r"path[/_]to(?![a-z])|/(path|name|category)/",
+    r"(^|[/_.:-])(new|example|sample|specific|other)[_-]"
+    r"(file|module|model|test|feature|script|name|op|skill|class|func|method|kernel|tool)",
+    r"(^|[/_.:-])(file|module|test|class|function|func|method|model|script|skill|feature|package)"
+    r"[_-]?name(?![a-z])",
+    r"(^|/)(test_)?(file|script|module|name|something|feature|path|x)\.\w+($|:)",
+    r"::(TestClass|TestName|test_(method|function|func|case|something))($|:)",
+    flags=re.NOFLAG,
 )
 
 
@@ -83,23 +103,20 @@ class Wording:
     @property
     def is_elsewhen(self) -> bool:
         """It speaks of the past, of another revision, or of what not to write."""
-        prose = re.sub(r"`[^` ]*`", "", self.sentence)
+        clause = _NEXT_CLAUSE.split(self.after)[0]
+        prose = re.sub(r"`[^` ]*` ?", "", f"{self.before}{clause}")
         return bool(
-            _GONE.search(prose)
-            or _OTHER_REVISION.search(self.sentence)
-            or any(
-                _COUNTEREXAMPLE.search(text) or _OTHER_REVISION.search(text) for text in self.labels
-            )
-            or re.search("[❌✗✘🚫]", self.before)
+            (_GONE.search(prose) and not _SUCCESSOR.search(self.before[-200:]))
+            or _UNCERTAIN.search(prose)
+            or re.search(_CROSSED_OUT, self.before)
+            or any(map(_COUNTEREXAMPLE.search, self.labels))
+            or any(map(_OTHER_REVISION.search, (self.sentence, *self.labels)))
         )
 
     @property
     def denies(self) -> bool:
-        return bool(
-            self.is_elsewhen
-            or _DENIED_BEFORE.search(self.before[-200:])
-            or _DENIED_AFTER.search(self.after)
-        )
+        is_denied = _DENIED_BEFORE.search(self.before[-200:]) or _DENIED_AFTER.search(self.after)
+        return bool(is_denied) or self.is_elsewhen
 
     @property
     def creates(self) -> bool:

@@ -52,7 +52,10 @@ def _flags_of(tree: Tree, kind: str, name: str) -> FlagSet | None:
 
 
 def program_flag(tree: Tree, kind: str, name: str, flag: str) -> Fact:
-    """A flag of a `script`, `module` or installed `program`. States: `exists`, `missing`, `foreign`, `unknown`."""
+    """A flag of a `script`, `module` or installed `program`.
+
+    States: `exists`, `missing`, `foreign`, `unknown`.
+    """
     found = _flags_of(tree, kind, name)
     if found is None:
         return Fact("foreign")
@@ -95,7 +98,7 @@ def any_flag(tree: Tree, flag: str) -> Fact:
     """A flag whose program the doc does not name. States: `exists`, `misnamed`, `foreign`."""
     if flag in _written_flags(tree) or flag in _generated_flags(tree):
         return Fact("exists")
-    declared = all_matches(tree, rb"\(\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
+    declared = all_matches(tree, rb"[(,]\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
     near = misspelling_of(flag, declared) if len(flag) >= 10 else None
     return (
         Fact("misnamed", f"no code holds it, and {near} is declared", near)

@@ -26,7 +26,7 @@ _COMMON_NAMES = re.compile(
 
 
 def is_distinctive(name: str) -> bool:
-    """Whether a file name is unlikely to be shared by chance: `gated_delta_net.py`, not `utils.py`."""
+    """Whether a name is unlikely to be shared by chance: `packed_sequence.py`, not `main.py`."""
     stem, extension = posixpath.splitext(name)
     return bool(extension) and len(words(stem)) >= 2 and not _COMMON_NAMES.match(name)
 
@@ -44,12 +44,20 @@ def _ignore_rules(tree: Tree, folder: str) -> GitIgnoreSpec:
         return GitIgnoreSpec.from_lines([])
 
 
-def _is_ignored(tree: Tree, path: str) -> bool:
+def _matches_ignore_rule(tree: Tree, path: str) -> bool:
     folders = (f for f in ancestors(posixpath.dirname(path)) if join(f, ".gitignore") in tree.files)
     return any(
         _ignore_rules(tree, folder).match_file(path[len(folder) :].lstrip("/") + tail)
         for folder in folders
         for tail in ("", "/")
+    )
+
+
+def _is_ignored(tree: Tree, path: str) -> bool:
+    # A skill that is itself ignored, as an installed one may be, is all on disk.
+    skills = filter(tree.kind, (join(folder, "SKILL.md") for folder in ancestors(path)[1:]))
+    return _matches_ignore_rule(tree, path) and not any(
+        _matches_ignore_rule(tree, s) for s in skills
     )
 
 

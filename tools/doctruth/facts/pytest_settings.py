@@ -8,7 +8,7 @@ from typing import Any
 
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
-from doctruth.pysource.modules import dotted, parse
+from doctruth.pysource.modules import parse
 from doctruth.shell.options import PYTEST, PYTEST_PLUGINS
 from doctruth.similar import closest, variant_of
 from doctruth.targets.target import Fact
@@ -120,7 +120,7 @@ def _added_options(tree: Tree) -> tuple[set[str], str]:
         module = parse(tree.text(path))
         gap = gap if module else f"{path} cannot be parsed"
         for node in ast.walk(module) if module else ():
-            if isinstance(node, ast.Call) and dotted(node.func).endswith("addoption"):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "").endswith("addoption"):
                 options |= {str(a.value) for a in node.args if isinstance(a, ast.Constant)}
                 if not all(isinstance(a, ast.Constant) for a in node.args):
                     gap = f"{path} computes an option's name"
@@ -155,7 +155,7 @@ def pytest_option(tree: Tree, option: str) -> Fact:
     if gap and not near:
         return Fact("unknown", gap)
     listing = (
-        f"the repository adds {', '.join(sorted(added)[:8])}"
+        f"the repository adds only such options as {', '.join(sorted(added, key=len)[:4])}"
         if added
         else "no conftest.py adds any"
     )

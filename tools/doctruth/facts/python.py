@@ -1,6 +1,5 @@
 """Python names in a repository: modules, classes, their attributes and parameters."""
 
-import ast
 import posixpath
 import re
 from collections.abc import Sequence
@@ -8,13 +7,14 @@ from collections.abc import Sequence
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
 from doctruth.pysource import classes
-from doctruth.pysource.modules import Definition, Module, Outside, Project, Symbol, bindings
+from doctruth.pysource.modules import Definition, Module, Outside, Project, Symbol
 from doctruth.similar import closest, misspelling_of, variant_of
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, join, per_tree
 
-_DYNAMIC = re.compile(
-    r"def __getattr__|globals\(\)|sys\.modules\[|locals\(\)|lazy_loader|_LazyModule|extend_path|exec\("
+DYNAMIC = re.compile(
+    r"def __getattr__|globals\(\)|sys\.modules\[|locals\(\)"
+    r"|lazy_loader|_LazyModule|extend_path|exec\("
 )
 _SIDE_FOLDERS = re.compile(
     r"(^|/)(tests?|testing|examples?|docs?|benchmarks?|fixtures|skills|third_party|3rdparty|vendor)/"
@@ -45,14 +45,14 @@ def top_level_modules(tree: Tree) -> Fact:
 
 
 @per_tree
-def _defined_names(tree: Tree) -> set[str]:
+def defined_names(tree: Tree) -> set[str]:
     return all_matches(tree, rb"class (\w+)[(:\[]") | all_matches(tree, rb"def (\w+)[(\[]")
 
 
 def _definitions(tree: Tree, name: str) -> list[Symbol]:
     """What a bare name can mean: top-level classes or functions, or else modules of that name."""
     source = project(tree)
-    if name in _defined_names(tree):
+    if name in defined_names(tree):
         paths = files_holding(tree, f"class {name}", most=9) + files_holding(
             tree, f"def {name}", most=9
         )
@@ -65,7 +65,7 @@ def _definitions(tree: Tree, name: str) -> list[Symbol]:
     if len(paths) > 8:
         return [Outside()]
     modules = [source.script(path) for path in paths]
-    if name not in _defined_names(tree):
+    if name not in defined_names(tree):
         return list(modules)
     return [(module.tree and source.member(module, name)) or Outside() for module in modules]
 
@@ -103,13 +103,11 @@ def _missing_in_module(tree: Tree, module: Module, name: str) -> Fact:
         return Fact("misnamed" if near else "unknown" if is_shared else "missing", evidence, near)
     texts = [module.text, *(star.text for star in stars if star)]
     is_opaque = module.tree is None or not module.path.endswith(".py") or None in stars
-    if is_opaque or any(_DYNAMIC.search(t) or re.search(rf"global .*\b{name}\b", t) for t in texts):
+    if is_opaque or any(DYNAMIC.search(t) or re.search(rf"global .*\b{name}\b", t) for t in texts):
         if not near or files_holding(tree, name):
             return Fact("unknown", f"{module.path} can gain names as it runs")
-    if (
-        any(star and None in source.star_sources(star) for star in stars)
-        or (name.startswith("_")
-        and module.folders)
+    if any(star and None in source.star_sources(star) for star in stars) or (
+        name.startswith("_") and module.folders
     ):
         return Fact("unknown", f"{module.name} may get it from a build or another package")
     homes = [d.module.name for d in _definitions(tree, name) if isinstance(d, Definition)]
@@ -196,7 +194,7 @@ def python_module(tree: Tree, name: str) -> Fact:
 
 
 def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
-    """States: `exists`, `foreign`, `missing`, `unknown`."""
+    """States: `exists`, `foreign`, `misnamed`, `missing`, `unknown`."""
     callees = [result for result in _resolve(tree, scope, name) if not isinstance(result, Fact)]
     if not callees or not all(isinstance(callee, Definition) for callee in callees):
         return Fact("foreign")
@@ -214,90 +212,4 @@ def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
         return Fact("unknown", gap)
     callee = definitions[0]
     evidence = f"{getattr(callee.node, 'name', name)} in {callee.module.path} has no such parameter"
-    return Fact("missing", evidence, near or closest(keyword, known))
-
-
-def identifier(tree: Tree, name: str) -> Fact:
-    """A bare name. States: `exists`; `foreign` (the code uses it); `misnamed`; `unseen`."""
-    if name in _defined_names(tree):
-        return Fact("exists")
-    if files_holding(tree, name, whole_word=False) and (
-        files_holding(tree, name) or "_" not in name
-    ):
-        return Fact("foreign")
-    near = misspelling_of(name, _defined_names(tree))
-    # The same words in another style (`getUser`, `get_user`) most often belong to another language.
-    if near and near.count("_") == name.count("_") and near[0] == name[0] and not near.isupper():
-        return Fact("misnamed", f"no code holds that name, and `{near}` is defined", near)
-    return Fact("unseen")
-
-
-@per_tree
-def _once_defined(tree: Tree, names: tuple[str, ...]) -> dict[str, tuple[str, str]]:
-    found: dict[str, tuple[str, str]] = {}
-    for commit in tree.history.milestones():
-        for name, path in tree.history.python_definitions(names, commit).items():
-            found.setdefault(name, (path, commit))
-    return found
-
-
-def vanished_name(tree: Tree, name: str, batch: tuple[str, ...]) -> Fact:
-    """Whether the code once defined a name. States: `gone`, `unknown`.
-
-    All of the docs' unseen names are in `batch`, so that history is searched once for them.
-    """
-    if name not in _once_defined(tree, batch):
-        return Fact("unknown")
-    path, then = _once_defined(tree, batch)[name]
-    commit = tree.history.removal(path, name, then)
-    when = f"commit {commit[:10]}" if commit else "a later change"
-    siblings = re.findall(r"(?:class|def) (\w+)", tree.text(path))
-    return Fact("gone", f"{path} defined it, until {when} removed it", closest(name, siblings))
-
-
-def collected_name(tree: Tree, path: str, chain: str) -> Fact:
-    """`Class::test` in a test file. States: `exists`, `missing` (with the part as item), `unknown`."""
-    matches = (
-        [path] if tree.kind(path) == "file" else [p for p in tree.files if p.endswith("/" + path)]
-    )
-    if len(matches) != 1:
-        return Fact("unknown", "no one file has that path")
-    module = project(tree).script(tree.resolve(matches[0]) or path)
-    symbol: Symbol = module
-    for part in chain.split("::"):
-        if isinstance(symbol, Module):
-            step, known = symbol.project.member(symbol, part), set(symbol.names)
-            is_open = symbol.tree is None or "*" in known or bool(_DYNAMIC.search(symbol.text))
-        elif isinstance(symbol, Definition) and isinstance(symbol.node, ast.ClassDef):
-            inside, outside = classes.lineage(symbol)
-            step, known = (
-                classes.attribute(symbol, part),
-                {n for c in inside for n in bindings(getattr(c.node, "body", ()))},
-            )
-            is_open = any(not base.endswith("TestCase") for base in outside) or bool(
-                symbol.node.keywords
-            )
-            is_open = is_open or bool(
-                re.search(r"setattr\((cls|Test)|parameterized|instantiate_", module.text)
-            )
-        else:
-            return Fact("unknown", "its parent is not a class of this repository")
-        if step is None:
-            owner = getattr(getattr(symbol, "node", None), "name", matches[0])
-            holders = (
-                [
-                    n
-                    for n in known
-                    if isinstance(c := module.project.member(module, n), Definition)
-                    and classes.is_class(c)
-                    and classes.attribute(c, part)
-                ]
-                if symbol is module
-                else []
-            )
-            near = f"{min(holders)}::{part}" if holders else closest(part, known)
-            return Fact(
-                "unknown" if is_open else "missing", f"{owner} defines no `{part}`", near, (part,)
-            )
-        symbol = step
-    return Fact("exists")
+    return Fact("misnamed" if near else "missing", evidence, near or closest(keyword, known))

@@ -12,10 +12,12 @@ from doctruth.similar import words
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, ancestors, per_tree
 
-_CODE = (".py", ".pyi", ".pyx", ".sh", ".bash", ".slurm", ".sbatch", ".sub", ".toml", ".cfg", ".ini",
-         ".yml", ".yaml", ".mk", ".cmake", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".cuh", ".rs", ".go",
-         ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".java", ".kt", ".rb", ".swift", ".cs", ".proto",
-         ".jinja", ".j2", "package.json", "CMakeLists.txt")  # fmt: skip
+_CODE = (
+    ".py", ".pyi", ".pyx", ".sh", ".bash", ".slurm", ".sbatch", ".sub", ".toml", ".cfg", ".ini",
+    ".yml", ".yaml", ".mk", ".cmake", ".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".cuh", ".rs",
+    ".go", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".java", ".kt", ".rb", ".swift", ".cs",
+    ".proto", ".jinja", ".j2", "package.json", "CMakeLists.txt",
+)  # fmt: skip
 _BUILD_FILES = ("Dockerfile", "Makefile", "GNUmakefile", "Justfile", "justfile")
 _LARGEST = 2_000_000
 _FOLDER_WORDS = {"repo", "repository", "project", "checkout", "worktree", "clone"}
@@ -106,6 +108,6 @@ def _own_words(tree: Tree) -> set[str]:
 
 
 def names_this_repository(tree: Tree, label: str) -> Fact:
-    """Whether `$MEGATRON_DIR`, `<repo>` or a folder's name stands for the root. States: `yes`, `no`."""
+    """Whether `$PROJECT_DIR`, `<repo>` or a folder's name is the root. States: `yes`, `no`."""
     rest = set(words(label)) - _FILLER_WORDS
     return Fact("yes" if rest and rest - _FOLDER_WORDS <= _own_words(tree) else "no")

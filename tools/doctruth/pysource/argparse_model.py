@@ -9,8 +9,10 @@ from .flagset import FlagSet
 from .modules import Outside
 
 _SAME_FLAGS = {"add_argument_group", "add_mutually_exclusive_group", "add_subparsers"}
-_NO_EFFECT = {"error", "exit", "set_defaults", "get_default", "print_help", "print_usage",
-              "format_help", "format_usage", "register"}  # fmt: skip
+_NO_EFFECT = {
+    "error", "exit", "set_defaults", "get_default", "print_help", "print_usage", "format_help",
+    "format_usage", "register",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,11 @@ from .modules import FUNCTIONS, Definition, Outside, bindings, dotted, statement
 
 _EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 _ENUM_BASES = {"Enum", "IntEnum", "Flag", "IntFlag"}
-_PLAIN_DECORATORS = {"dataclass", "staticmethod", "classmethod", "abstractmethod", "override", "final",
-                     "cache", "lru_cache", "contextmanager", "asynccontextmanager", "total_ordering",
-                     "runtime_checkable", "no_grad", "inference_mode"}  # fmt: skip
+_PLAIN_DECORATORS = {
+    "dataclass", "staticmethod", "classmethod", "abstractmethod", "override", "final", "cache",
+    "lru_cache", "contextmanager", "asynccontextmanager", "total_ordering", "runtime_checkable",
+    "no_grad", "inference_mode",
+}  # fmt: skip
 
 
 @dataclass

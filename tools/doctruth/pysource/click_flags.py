@@ -9,8 +9,10 @@ from .flagset import FlagSet
 from .modules import FUNCTIONS, Module, Outside
 
 _HARMLESS = {"command", "group", "argument", "pass_context", "pass_obj", "record", "staticmethod"}
-_BUILT_IN = {"version_option": "--version", "help_option": "--help",
-             "confirmation_option": "--yes", "password_option": "--password"}  # fmt: skip
+_BUILT_IN = {
+    "version_option": "--version", "help_option": "--help", "confirmation_option": "--yes",
+    "password_option": "--password",
+}  # fmt: skip
 
 
 def _is_click(module: Module, decorator: ast.expr) -> bool:

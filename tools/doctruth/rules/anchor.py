@@ -43,7 +43,7 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
 RULE = Rule(
     "anchor",
     "a link points at a heading that is not there",
-    "Anchors are made from headings as GitHub and MkDocs make them. HTML `id` and `name` count too.",
+    "Anchors are made from headings as GitHub and MkDocs do. HTML `id` and `name` count too.",
     Example(bad="# Set up\n\nSee [above](#setup).\n", good="# Set up\n\nSee [above](#set-up).\n"),
     _claims,
 )

@@ -21,8 +21,8 @@ RULES = (
     Rule(
         "lock",
         "doctruth.lock has no answer for a new or changed claim",
-        """Docs about another repository are checked against the answers in the lock when no checkout
-        is given. Run `doctruth lock --target DIR` and commit the result.""",
+        """Docs about another repository are checked against the answers in the lock when no
+        checkout is given. Run `doctruth lock --target DIR` and commit the result.""",
         Example(
             bad="Run `python tools/new_step.py`.\n",
             good="Ask before you run anything.\n",

@@ -39,8 +39,8 @@ def _claims(document: Document, _context: Context) -> Iterator[Claim]:
 RULE = Rule(
     "encoding",
     "a file is saved so that an agent would fail to load it",
-    """UTF-16, invalid UTF-8, a BOM before frontmatter or a shebang, CRLF in a script, and a SKILL.md
-    in other letter case. The file is still checked as if it were clean. A warning.""",
+    """UTF-16, invalid UTF-8, a BOM before frontmatter or a shebang, CRLF in a script, and a
+    SKILL.md in other letter case. The file is still checked as if it were clean. A warning.""",
     Example(
         bad="\ufeff---\nname: release\ndescription: Ship a release.\n---\n",
         good="---\nname: release\ndescription: Ship a release.\n---\n",

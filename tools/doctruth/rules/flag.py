@@ -30,8 +30,10 @@ from doctruth.shell.scripts import launches_in
 _FLAG = re.compile(r"(--[A-Za-z][\w-]*|-[A-Za-z]\w*)(=|$)")
 _SCRIPT = r"`([\w./-]+\.(?:py|sh))`"
 _OWNER_BEFORE = re.compile(
-    rf"{_SCRIPT}(?:'s| (?:takes|accepts|supports|has|with))(?: (?:an?|the|also))?(?: `-[^`]*`(?:,| and| or|, and))* `$"
+    rf"{_SCRIPT}(?:'s| (?:takes|accepts|supports|has|with))(?: (?:an?|the|also))?"
+    r"(?: `-[^`]*`(?:,| and| or|, and))* `$"
 )
+_OWNER_ABOVE = re.compile(rf"{_SCRIPT}(?:'s)? (?:options|flags|arguments|takes|accepts):")
 _OWNER_AFTER = re.compile(rf"^`(?: (?:flag|option))? (?:to|of) {_SCRIPT}")
 
 
@@ -39,7 +41,7 @@ def flags_in(launch: Launch) -> Iterator[Snippet]:
     for word in launch.args:
         if word.value == "--":
             return
-        if match := _FLAG.match(word.value):
+        if match := _FLAG.match(word.value.strip("[]")):
             yield word.token.find(match[1]).rewritten(match[1])
 
 
@@ -83,6 +85,8 @@ def _judge_alone(context: Context, flag: str) -> Verdict | None:
 def _in_prose(document: Document, context: Context, code: Code) -> Iterator[Claim]:
     wording = code.wording
     owner = _OWNER_BEFORE.search(wording.before) or _OWNER_AFTER.search(wording.after)
+    if wording.before == "`":
+        owner = owner or _OWNER_ABOVE.fullmatch(code.passage.lead)
     for match in re.finditer(r"(?<!\S)--[A-Za-z][\w-]*\w(?![^\s=])", code.text):
         token = code.token.cut(*match.span())
         if owner:
@@ -129,7 +133,8 @@ RULE = Rule(
         bad="Run `uv run torchrun --nproc-per-node 2 train.py --learning-rate 1e-4`.\n",
         good="Run `uv run torchrun --nproc-per-node 2 train.py --lr 1e-4`.\n",
         files={
-            "train.py": 'import argparse\n\nparser = argparse.ArgumentParser()\nparser.add_argument("--lr")\nparser.parse_args()\n'
+            "train.py": "import argparse\n\nparser = argparse.ArgumentParser()\n"
+            'parser.add_argument("--lr")\nparser.parse_args()\n'
         },
     ),
     _claims,

@@ -102,8 +102,8 @@ RULE = Rule(
     "frontmatter",
     "a SKILL.md breaks the Agent Skills specification",
     """It must open with YAML frontmatter. `name` equals the folder's name: at most 64 lower-case
-    letters, digits and single hyphens. `description` has 1 to 1,024 characters, and
-    `compatibility` at most 500.""",
+    letters, digits and single hyphens. `description` has 1 to 1,024 characters, and `compatibility`
+    at most 500.""",
     Example(
         bad="---\nname: deploy\ndescription: Ship a release.\n---\n",
         good="---\nname: release\ndescription: Ship a release.\n---\n",

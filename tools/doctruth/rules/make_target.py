@@ -63,6 +63,12 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
                     partial(_judge, document, context, folder, makefile, token, wording),
                     wording.denies,
                 )
+    for code in (code for code in document.codes if re.fullmatch(r"[a-z][\w-]*", code.text)):
+        is_named = re.match(r"(?i)` make(file)? target\b", code.wording.after)
+        is_named = is_named or re.search(r"(?i)\bmake(file)? target `$", code.wording.before)
+        if is_named or code.is_listed_under(r"\bmake(file)? targets"):
+            judge = partial(_judge, document, context, "", "", code.token, code.wording)
+            yield Claim(code.token, judge, code.wording.denies or code.wording.creates)
 
 
 RULE = Rule(

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import dataclass, replace
 
 from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
 from doctruth.documents.document import Document
@@ -12,6 +12,7 @@ from doctruth.documents.wording import is_made_up
 from doctruth.facts.paths import departure, exists, is_distinctive, locate
 from doctruth.facts.source import mention as mentioned
 from doctruth.facts.source import names_this_repository
+from doctruth.globs import is_glob
 from doctruth.places import Place, find, has_left, rooted
 from doctruth.portable import portable_skills
 from doctruth.shell.placeholders import has_blank
@@ -19,158 +20,128 @@ from doctruth.targets.target import Fact
 from doctruth.targets.tree import ancestors, join
 
 _SKILL_PARTS = ("scripts/", "references/", "reference/", "assets/")
+_SCRIPTS = (".py", ".sh", ".bash", ".slurm", ".sbatch")
+_ANY_SCRIPT = re.compile(r"(main|app|train|run|tests?|example|demo|repro|job|setup)\.\w+")
+_SENDS_READER = re.compile(r"\b(read|see|load|consult|open|follow|run)\W+$", re.I)
 
 
-def _place(mention: PathMention, document: Document, context: Context) -> Place | None:
-    path = mention.path
-    if path.startswith("../") and not mention.folder:
-        return (
-            Place(join(document.folder, path), is_sure=False)
-            if context.target is context.home
-            else None
-        )
-    place = rooted(context, document, mention.folder, path)
-    top, _, rest = path.partition("/")
-    if (
-        mention.role == "drawn"
-        and rest
-        and context.target.ask(names_this_repository, top).state == "yes"
-    ):
-        # A tree often starts at the repository's own name, which its package may share.
-        if (
-            context.target.ask(exists, f"{top}/{rest.partition('/')[0]}").state == "absent"
-            or context.target.ask(exists, rest).state != "absent"
-        ):
-            return Place(join(rest))
-    return place
+@dataclass(frozen=True)
+class _Case:
+    mention: PathMention
+    document: Document
+    context: Context
 
+    def _is_there(self, path: str) -> bool:
+        return self.context.target.ask(exists, path).state != "absent"
 
-def _best_fact(path: str, document: Document, context: Context) -> tuple[Fact, bool]:
-    """What is known of a path from the root or from the doc's folder, and whether it is the latter."""
-    fact = context.target.ask(locate, path)
-    own = document.skill_folder if document.skill_folder is not None else document.folder
-    if not own or fact.state == "exists":
+    def _place(self) -> Place | None:
+        mention, context = self.mention, self.context
+        if mention.path.startswith("../") and not mention.folder:
+            place = Place(join(self.document.folder, mention.path), is_sure=False)
+            return place if context.target is context.home else None
+        top, _, rest = mention.path.partition("/")
+        if mention.role == "drawn" and rest:
+            # A tree often starts at the repository's own name, which its package may share.
+            is_root = context.target.ask(names_this_repository, top).state == "yes"
+            is_package = self._is_there(f"{top}/{rest.partition('/')[0]}")
+            if is_root and (self._is_there(rest) or not is_package):
+                return Place(join(rest))
+        return rooted(context, self.document, mention.folder, mention.path)
+
+    def _fact(self, path: str) -> tuple[Fact, bool]:
+        """What is known of the path, and whether that is from the doc's folder, not the root."""
+        document, home, target = self.document, self.context.home, self.context.target
+        fact = target.ask(locate, path)
+        if fact.state == "inner" and self.mention.role == "run":
+            moved = target.ask(departure, path)
+            fact = moved if moved.state == "gone" else fact
+        own = document.folder if document.skill_folder is None else document.skill_folder
+        if not own or fact.state == "exists":
+            return fact, False
+        local = home.ask(locate, join(own, path))
+        top = home.ask(exists, join(own, path.partition("/")[0]))
+        is_telling = local.state in ("gone", "misnamed") and fact.state not in ("inner", "gone")
+        is_anchored = top.state == "folder" and fact.state in ("foreign", "astray")
+        if local.state == "exists" or is_telling or is_anchored:
+            near = local.nearest and local.nearest.removeprefix(f"{own}/")
+            return replace(local, nearest=near), True
         return fact, False
-    local = context.home.ask(locate, join(own, path))
-    is_anchored = (
-        "/" in path
-        and context.home.ask(exists, join(own, path.partition("/")[0])).state == "folder"
-    )
-    if local.state == "exists" or (
-        local.state in ("gone", "misnamed") and fact.state not in ("inner", "gone")
-    ):
-        near = local.nearest and local.nearest.removeprefix(own + "/")
-        return Fact(local.state, local.evidence, near), True
-    return (local, True) if is_anchored and fact.state in ("foreign", "astray") else (fact, False)
 
+    def _is_needed(self, place: Place, fact: Fact) -> bool:
+        """Whether a command that runs a path with no past shows the doc to be wrong."""
+        mention, path = self.mention, place.path
+        is_sure = place.is_sure and (mention.folder or not has_left(self.context, self.document))
+        if not is_sure:
+            return fact.state == "absent" and path.count("/") > 1
+        if fact.state == "foreign":
+            is_own = self.document.skill_folder is not None and path.startswith(_SKILL_PARTS)
+            is_named = is_own or not _ANY_SCRIPT.fullmatch(path)
+            return path.endswith(_SCRIPTS) and is_named and not mention.wording.illustrates
+        return fact.state in ("absent", "astray") or (
+            fact.state == "inner" and bool(mention.folder)
+        )
 
-def _is_needed(
-    mention: PathMention, place: Place, fact: Fact, document: Document, context: Context
-) -> bool:
-    """Whether a command that runs a missing path shows the doc to be wrong."""
-    is_sure = place.is_sure and (bool(mention.folder) or not has_left(context, document))
-    if fact.state in ("absent", "astray"):
-        return is_sure or (fact.state == "absent" and place.path.count("/") > 1)
-    if fact.state == "inner":
-        return is_sure and bool(mention.folder)
-    if mention.wording.illustrates or not place.path.endswith(
-        (".py", ".sh", ".bash", ".slurm", ".sbatch")
-    ):
+    def _has_evidence(self, place: Place, fact: Fact, is_local: bool) -> bool:
+        mention, path = self.mention, place.path
+        if mention.role == "run":
+            is_known = fact.state in ("gone", "misnamed", "misplaced")
+            return is_known or (not is_glob(path) and self._is_needed(place, fact))
+        is_file = has_extension(path)
+        if fact.state == "absent":
+            # A citation, or "read `references/x.md`", is a link in all but form.
+            is_read = is_local and is_file and _SENDS_READER.search(mention.wording.before)
+            return bool(mention.lines or is_read) and not mention.wording.illustrates
+        # A common name says little: `config.json` may be any project's, and `docs/api` a branch.
+        is_deep = "/" in path and (is_file or mention.path.endswith("/") or path.count("/") > 1)
+        is_telling = is_deep or is_distinctive(path) or (is_local and is_file)
+        if fact.state == "gone":
+            return is_telling or "/" in path
+        if fact.state in ("misnamed", "misplaced") and is_telling:
+            is_output = self.context.target.ask(mentioned, mention.path).state == "present"
+            return not is_output and not mention.wording.illustrates
         return False
-    is_own_script = document.skill_folder is not None and place.path.startswith(_SKILL_PARTS)
-    return (
-        is_sure
-        and fact.state == "foreign"
-        and (is_own_script or is_distinctive(place.path) or mention.path.startswith("./"))
-    )
 
+    def _is_made(self, path: str) -> bool:
+        names = (*ancestors(path)[:-1], self.mention.path, posixpath.basename(path))
+        return not made_paths(self.document).isdisjoint(names)
 
-def _judge(mention: PathMention, document: Document, context: Context) -> Verdict | None:
-    place = _place(mention, document, context)
-    if place is None or not place.path or has_blank(place.path):
-        return None
-    path = place.path
-    if find(context, document, path, 0 if mention.folder else mention.token.line):
-        return VERIFIED
-    fact, is_local = _best_fact(path, document, context)
-    is_run = mention.role == "run"
-    if (
-        fact.state == "inner"
-        and is_run
-        and (moved := context.target.ask(departure, path)).state == "gone"
-    ):
-        fact = moved
-    if fact.state == "exists" or (fact.state == "inner" and not is_run):
-        return VERIFIED
-    is_file = has_extension(path)
-    if not (
-        is_file
-        or is_run
-        or mention.path.endswith("/")
-        or fact.state in ("absent", "gone", "misnamed")
-    ):
-        # `and/or`, `origin/main`, `Qwen/Qwen3-8B`.
-        return None
-    message = f"`{mention.path}` does not exist" + (
-        f" in {mention.folder}" if mention.folder else ""
-    )
-    verdict = refuted(message, fact.evidence, fact.nearest)
-    made = made_paths(document)
-    if not made.isdisjoint((*ancestors(path)[:-1], mention.path, posixpath.basename(path))):
-        return None
-    if is_made_up(mention.path):
-        return verdict.doubted("it reads as an example")
-    is_own = is_local or (
-        document.skill_folder is not None and path.startswith(document.skill_folder)
-    )
-    if (
-        not is_own
-        and "skills/" not in path
-        and document.skill_folder in context.once(portable_skills)
-    ):
-        return verdict.doubted("the skill is meant for other projects")
-    # A common name says little: `config.json` may be any project's, and `docs/api` a branch.
-    is_telling = "/" in path and (
-        is_file or mention.path.endswith("/") or path.count("/") > 1 or fact.state == "gone"
-    )
-    is_telling = is_telling or is_distinctive(path) or is_run or (is_local and is_file)
-    if fact.state == "gone" and is_telling:
-        return verdict
-    if (
-        fact.state in ("misnamed", "misplaced")
-        and is_telling
-        and (is_run or not mention.wording.illustrates)
-    ):
-        if (
-            is_run
-            or context.target.ask(
-                mentioned, mention.path if "/" in path else posixpath.basename(path)
-            ).state
-            == "absent"
+    def judge(self) -> Verdict | None:
+        mention, document, context = self.mention, self.document, self.context
+        place = self._place()
+        if place is None or not place.path or has_blank(place.path):
+            return None
+        if find(context, document, place.path, 0 if mention.folder else mention.token.line):
+            return VERIFIED
+        fact, is_local = self._fact(place.path)
+        if fact.state == "exists" or (fact.state == "inner" and mention.role != "run"):
+            return VERIFIED
+        # `and/or`, `origin/main` and `Qwen/Qwen3-8B` are no paths.
+        is_path = has_extension(place.path) or mention.role == "run" or mention.path.endswith("/")
+        if not (is_path or fact.state in ("absent", "gone", "misnamed")) or self._is_made(
+            place.path
         ):
-            return verdict
-    if (
-        is_run
-        and not re.search(r"[*?]", path)
-        and _is_needed(mention, place, fact, document, context)
-    ):
+            return None
+        if is_made_up(mention.path) or not self._has_evidence(place, fact, is_local):
+            return unverifiable(f"`{mention.path}` was not found", fact.evidence)
+        where = f" in {mention.folder}" if mention.folder else ""
+        verdict = refuted(f"`{mention.path}` does not exist{where}", fact.evidence, fact.nearest)
+        is_about_skills = is_local or "skills/" in place.path
+        if not is_about_skills and document.skill_folder in context.once(portable_skills):
+            return verdict.doubted("the skill is meant for other projects")
         return verdict
-    return unverifiable(f"`{mention.path}` was not found", fact.evidence)
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for mention in path_mentions(document):
-        yield Claim(
-            mention.token, partial(_judge, mention, document, context), mention.wording.denies
-        )
+        yield Claim(mention.token, _Case(mention, document, context).judge, mention.wording.denies)
 
 
 RULE = Rule(
     "path",
     "a path in prose, a command or a file tree does not exist",
-    """A missing path is an error only with evidence: a command runs it, git history shows it deleted
-    or moved, or a near-identical name stands where it points. Commands are followed through `cd`.
-    Paths that git ignores, or that lie in a submodule, are unverifiable.""",
+    """A missing path is an error only with evidence: a command runs it, git history shows it
+    deleted or moved, or a near-identical name stands where it points. Commands are followed through
+    `cd`. Paths that git ignores, or that lie in a submodule, are unverifiable.""",
     Example(
         bad="Format with `bash tools/autoformt.sh`.\n",
         good="Format with `bash tools/autoformat.sh`.\n",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
-from doctruth.documents.document import Document
+from doctruth.documents.document import Code, Document
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.pytest_settings import marker
@@ -16,82 +16,81 @@ from doctruth.shell.placeholders import has_blank
 from doctruth.shell.scripts import launches_in
 
 # Markers that plugins bring, which a repository need not register.
-_PLUGIN_MARKERS = {"asyncio", "anyio", "trio", "timeout", "django_db", "flaky", "order", "benchmark",
-                   "repeat", "xdist_group", "vcr", "forked", "dependency", "freeze_time"}  # fmt: skip
+_PLUGIN_MARKERS = {
+    "asyncio", "anyio", "trio", "timeout", "django_db", "flaky", "order", "benchmark", "repeat",
+    "xdist_group", "vcr", "forked", "dependency", "freeze_time",
+}  # fmt: skip
 
 
-def _judge(
-    context: Context,
-    name: str,
-    is_certain: bool,
-    document: Document | None = None,
-    folder: str = "",
-) -> Verdict | None:
-    if document and rooted(context, document, folder) is None:
-        return None
+_EXPRESSION = re.compile(r"-m [\"']((?:not )?\w+(?: (?:and|or) (?:not )?\w+)*)[\"']")
+_DECORATOR = re.compile(r"@?pytest\.mark\.(\w+)")
+
+
+def _judge(context: Context, name: str, *, is_certain: bool) -> Verdict:
+    """Unless a marker of this repository is certainly meant, only a near miss counts."""
     fact = context.target.ask(marker, name)
     if fact.state == "exists":
         return VERIFIED
     message = f"there is no marker `{name}`"
-    if (
-        fact.state == "unknown"
-        or is_made_up(name)
-        or name in _PLUGIN_MARKERS
-        or (fact.state == "missing" and not is_certain)
-    ):
+    is_foreign = is_made_up(name) or name.isupper() or name in _PLUGIN_MARKERS
+    if fact.state == "unknown" or is_foreign or (fact.state == "missing" and not is_certain):
         return unverifiable(message, fact.evidence)
     return refuted(message, fact.evidence, fact.nearest)
+
+
+def _judge_in_command(
+    document: Document, context: Context, folder: str, name: str
+) -> Verdict | None:
+    return _judge(context, name, is_certain=True) if rooted(context, document, folder) else None
 
 
 def _names(expression: str, token: Snippet) -> Iterator[Snippet]:
     bare = re.sub(r"(?<=\w)\([^)]*=[^)]*\)", "", expression)
     for name in re.findall(r"[A-Za-z_]\w*", bare) if not has_blank(expression) else ():
-        if name not in ("and", "or", "not") and (
-            match := re.search(rf"\b{name}\b|(?<=-m){name}", token.text)
-        ):
+        match = re.search(rf"\b{name}\b|(?<=-m){name}", token.text)
+        if match and name not in ("and", "or", "not"):
             yield token.cut(*match.span())
+
+
+def _in_code_span(code: Code) -> Iterator[tuple[Snippet, str, bool]]:
+    if quoted := _EXPRESSION.fullmatch(code.text):
+        if re.search(r"\b(not|and|or) ", quoted[1]) or re.search(
+            "pytest|marker", code.wording.sentence
+        ):
+            yield from ((name, name.text, True) for name in _names(quoted[1], code.token))
+    elif decorator := _DECORATOR.match(code.text):
+        yield code.token, decorator[1], not code.wording.illustrates
+    elif (
+        code.text.isidentifier()
+        and "mark" in (code.passage.source.text + code.passage.lead).lower()
+    ):
+        wording = code.wording
+        is_named = re.match(r"` (pytest )?marker\b", wording.after)
+        is_named = is_named or re.search(
+            r"(\bmarker|[Tt]ests? (\w+ )?marked( as| with)?) `$", wording.before
+        )
+        if is_named or code.is_listed_under("markers"):
+            yield code.token, code.text, "pytest marker" in wording.sentence
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for script, launch in launches_in(document, "pytest"):
         for flag, value in split_options(launch.args, PYTEST)[0]:
             for name in _names(value.value, value.token) if value and flag.value == "-m" else ():
-                yield Claim(
-                    name,
-                    partial(_judge, context, name.text, True, document, launch.folder),
-                    script.wording(name.line).denies,
-                )
+                judge = partial(_judge_in_command, document, context, launch.folder, name.text)
+                yield Claim(name, judge, script.wording(name.line).denies)
     for code in document.codes:
-        wording = code.wording
-        if quoted := re.fullmatch(
-            r"-m [\"']((?:not )?\w+(?: (?:and|or) (?:not )?\w+)*)[\"']", code.text
-        ):
-            if re.search(r"\b(not|and|or) ", quoted[1]) or re.search(
-                "pytest|marker", wording.sentence
-            ):
-                for name in _names(quoted[1], code.token):
-                    yield Claim(name, partial(_judge, context, name.text, True), wording.denies)
-        elif decorator := re.fullmatch(r"@?pytest\.mark\.(\w+)(\(.*\))?", code.text):
+        for token, text, is_certain in _in_code_span(code):
             yield Claim(
-                code.token,
-                partial(_judge, context, decorator[1], not wording.illustrates),
-                wording.denies,
+                token, partial(_judge, context, text, is_certain=is_certain), code.wording.denies
             )
-        elif code.text.isidentifier() and (
-            re.match(r"` (pytest )?marker\b", wording.after)
-            or re.search(r"\bmarker `$", wording.before)
-        ):
-            if re.search(r"pytest|\btests?\b", wording.sentence, re.I):
-                yield Claim(
-                    code.token,
-                    partial(_judge, context, code.text, "pytest" in wording.sentence),
-                    wording.denies,
-                )
     for fence in (f for f in document.fences if f.language in ("python", "py")):
-        for match in re.finditer(r"pytest\.mark\.(\w+)", fence.source.text):
+        for match in _DECORATOR.finditer(fence.source.text):
             token = fence.source.cut(*match.span())
             yield Claim(
-                token, partial(_judge, context, match[1], False), fence.wording(token.line).denies
+                token,
+                partial(_judge, context, match[1], is_certain=False),
+                fence.wording(token.line).denies,
             )
 
 

@@ -8,7 +8,7 @@ from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, re
 from doctruth.documents.document import Document
 from doctruth.documents.path_mentions import PathMention, path_mentions
 from doctruth.documents.wording import is_made_up
-from doctruth.facts.python import collected_name
+from doctruth.facts.pytest_nodes import collected_name
 from doctruth.places import find, rooted
 
 
@@ -33,7 +33,9 @@ def _judge(
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for mention in path_mentions(document):
-        if node := re.search(r"\.py::(\w+(?:::\w+)*)(\[.*\]|\(\))?[\"']?$", mention.token.text):
+        if node := re.search(
+            r"\.py::(\w+(?:(?:::|\.(?=test))\w+)*)(\[.*\]|\(\))?[\"']?$", mention.token.text
+        ):
             yield Claim(
                 mention.token,
                 partial(_judge, document, context, mention, node[1]),

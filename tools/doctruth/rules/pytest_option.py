@@ -13,7 +13,7 @@ from doctruth.shell.options import PYTEST, PYTEST_PLUGINS
 from doctruth.shell.placeholders import has_blank
 from doctruth.shell.scripts import launches_in
 
-_PLUGIN_PREFIXES = tuple(prefix for prefixes in PYTEST_PLUGINS.values() for prefix in prefixes)
+_PLUGIN_PREFIXES = " ".join(PYTEST_PLUGINS.values()).split()
 
 
 def _judge(document: Document, context: Context, folder: str, option: str) -> Verdict | None:
@@ -43,12 +43,14 @@ RULE = Rule(
     "pytest-option",
     "pytest is given an option that nothing defines",
     """Options come from pytest 9, from well-known plugins and from the repository's
-    `pytest_addoption` hooks. If the project depends on another plugin, only a near miss is an error.""",
+    `pytest_addoption` hooks. If the project depends on another plugin, only a near miss is an
+    error.""",
     Example(
         bad="Run `pytest --run-slow`.\n",
         good="Run `pytest --slow`.\n",
         files={
-            "conftest.py": 'def pytest_addoption(parser):\n    parser.addoption("--slow", action="store_true")\n'
+            "conftest.py": "def pytest_addoption(parser):\n"
+            '    parser.addoption("--slow", action="store_true")\n'
         },
     ),
     _claims,

@@ -19,6 +19,10 @@ def _judge(document: Document, context: Context, use: Use, keyword: str) -> Verd
         return VERIFIED if fact.state == "exists" else None
     if fact.state == "unknown" or is_made_up(keyword):
         return unverifiable(f"{use.token.text} may not take `{keyword}`", fact.evidence)
+    if use.in_config and fact.state != "misnamed":
+        return unverifiable(
+            f"{use.token.text} does not take `{keyword}`", "the loader may use the key"
+        )
     return refuted(f"{use.token.text} does not take `{keyword}`", fact.evidence, fact.nearest)
 
 

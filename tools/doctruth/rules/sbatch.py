@@ -21,7 +21,7 @@ from doctruth.shell.placeholders import fill_placeholders
 from doctruth.shell.scripts import scripts
 from doctruth.similar import closest, edits, misspelling_of
 
-_DIRECTIVE = re.compile(r"(\s*)(#[ \t!]?([A-Za-z]{5,7}))[ \t]+(?=-)")
+_DIRECTIVE = re.compile(r"(\s*)(#[ \t!]?([A-Za-z]{5,7}))[ \t]+(?=[-–—]|[\w-]+=)")
 _IGNORED = "sbatch ignores this line"
 
 
@@ -48,8 +48,16 @@ def _arguments(line: Snippet, start: int, expands: bool) -> Iterator[tuple[Snipp
     takes_value = False
     for word in re.finditer(r"""(?:"[^"]*"|'[^']*'|\S)+""", fill_placeholders(text)):
         name = word[0].partition("=")[0] if word[0].startswith("--") else word[0][:2]
+        # sbatch would read `-nodes=2` as `-n odes=2`.
+        name = long if f"-{(long := word[0].partition('=')[0])}" in SBATCH else name
         if name.startswith("-") and not takes_value and not re.search(r"[$<{]|__", name):
             yield line.cut(start + word.start(), start + word.start() + len(name)), _option(name)
+        elif not takes_value and re.match(r"[–—]|[\w-]+=", word[0]):
+            message = f"sbatch refuses `{word[0]}`, which is not an option"
+            yield (
+                line.cut(start + word.start(), start + word.end()),
+                refuted(message, "an option starts with `-` or `--`"),
+            )
         takes_value = bool(SBATCH.get(word[0]))
     # Braces may be a template's own field, as in `${{ x }}`; `--wrap` goes to a shell.
     variables = re.finditer(r"(?<!\\)\$(\{\w[^}]*\}|\w+|\(.*?\))", fill_placeholders(text))
@@ -122,6 +130,9 @@ def _directives(source: Snippet) -> Iterator[tuple[Snippet, Verdict]]:
 
 
 def _claims(document: Document, _context: Context) -> Iterator[Claim]:
+    for code in (code for code in document.codes if code.text.startswith("#SBATCH -")):
+        for token, verdict in _arguments(code.token, len("#SBATCH"), expands=False):
+            yield settled(token, verdict, hedged=code.wording.denies)
     for script in scripts(document):
         if re.search(r"(?im)^\s*#.?[sbatch]{5}", script.source.text):
             for token, verdict in _directives(script.source):

@@ -28,9 +28,12 @@ _COMPLAINT = re.compile(r"line (\d+): (.*)")
 @cache
 def _bash_complaint(text: str) -> tuple[int, str] | None:
     """What `bash -n` says first, with its line. Raises OSError if there is no bash."""
+    bash = shutil.which("bash")
+    if bash is None:
+        raise FileNotFoundError("bash")
     # An empty environment keeps BASH_ENV and exported functions from running.
     done = subprocess.run(
-        [shutil.which("bash") or "bash", "--norc", "--noprofile", "-O", "extglob", "-n"],
+        [bash, "--norc", "--noprofile", "-O", "extglob", "-n"],
         input=text.encode(errors="replace"),
         capture_output=True,
         env={"LC_ALL": "C", "PATH": os.defpath},
@@ -57,7 +60,13 @@ def _syntax(script: Script) -> Claim:
         return settled(lines[0], VERIFIED)
     number = script.source.line + complaint[0] - 1
     line = next((line for line in reversed(lines) if line.line <= number), lines[0]).strip()
-    verdict = refuted("bash cannot parse this", f"bash -n: {complaint[1]}")
+    reason = re.sub("_{3,}", "<placeholder>", complaint[1])
+    problem = (
+        "something here or above is never closed"
+        if "end of file" in reason
+        else "bash cannot parse this"
+    )
+    verdict = refuted(problem, f"bash -n: {reason}")
     is_excerpt = bool(re.search(r"(?m)^\s*(\.\.\.|…)\s*$", text)) or line.text.startswith(
         ("...", "…")
     )

@@ -20,7 +20,7 @@ from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 from doctruth.facts.evidence import evidence
 from doctruth.facts.paths import exists
-from doctruth.facts.python import collected_name
+from doctruth.facts.pytest_nodes import collected_name
 from doctruth.targets.target import Fact, NotLockedError
 
 Position = tuple[int, int]
@@ -113,7 +113,15 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
             yield Claim(quote, partial(_judge_evidence, entry, context))
 
 
-_CLAIMS = "claims:\n  - quote: {}\n    evidence:\n      - file: retry.toml\n        key: attempts\n        equals: {}\n"
+_CLAIMS = """\
+claims:
+  - quote: gets three attempts
+    evidence:
+      - file: retry.toml
+        key: attempts
+        equals: 3
+"""
+_SKILL = "---\nname: ci\ndescription: CI.\n---\nA job gets three attempts.\n"
 
 RULE = Rule(
     "stated-evidence",
@@ -124,8 +132,8 @@ RULE = Rule(
         bad="attempts = 5\n",
         good="attempts = 3\n",
         files={
-            "skills/ci/SKILL.md": "---\nname: ci\ndescription: CI.\n---\nA job gets three attempts.\n",
-            "skills/ci/claims.yaml": _CLAIMS.format("gets three attempts", 3),
+            "skills/ci/SKILL.md": _SKILL,
+            "skills/ci/claims.yaml": _CLAIMS,
         },
         path="retry.toml",
     ),

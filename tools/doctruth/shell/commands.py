@@ -138,7 +138,7 @@ class _Reader:
         elif value is not None:
             words = self._words([value])
             if value.type in ("string", "raw_string") and re.match(
-                r"[\s\\]*--\w.*\s", words[0].value + " ", re.S
+                r"[\s\\]*--?\w\S*\s+\S", words[0].value + " ", re.S
             ):
                 inner = words[0].token.cut(1, -1)
                 words = [

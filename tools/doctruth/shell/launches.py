@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from doctruth.documents.snippet import Snippet
@@ -13,8 +14,10 @@ from doctruth.shell.commands import Command, Word, change_folder, read_commands
 _PYTHON = re.compile(r"python[\d.]*|pypy3?|\$\{?PY(THON)?\w*\}?")
 _SHELLS = ("bash", "sh", "zsh", "dash")
 _INTERPRETERS = ("source", ".", "node", "ruby", "perl", "tsx", "ts-node")
-_MODULES = {"torch.distributed.run": "torchrun", "torch.distributed.launch": "torchrun",
-            "pytest": "pytest", "py.test": "pytest", "pip": "pip", "pip3": "pip", "coverage": "coverage"}  # fmt: skip
+_MODULES = {
+    "torch.distributed.run": "torchrun", "torch.distributed.launch": "torchrun",
+    "pytest": "pytest", "py.test": "pytest", "pip": "pip", "pip3": "pip", "coverage": "coverage",
+}  # fmt: skip
 _SCRIPT = re.compile(r"[^\s=]+\.(py|sh|bash|slurm|sbatch|sub)")
 
 
@@ -162,6 +165,18 @@ def _wrapped(
         yield from _launches(args[own:], command, folder)
 
 
+def _contained(args: Sequence[Word], command: Command) -> Iterator[Launch]:
+    """What a container runs. Without `-w` its folder is likely the repository's, but not surely."""
+    start = next(
+        (i for i, w in enumerate(args) if i and "/" not in w.value and _starts_a_command(w.value)),
+        len(args),
+    )
+    folders = (b.value for a, b in pairwise(args[:start]) if a.value in ("-w", "--workdir"))
+    # In `docker run python x`, python is the image.
+    if start > 1 and not all(w.value.startswith("-") for w in args[1:start]):
+        yield from _launches(args[start:], command, next(folders, "<repo>"))
+
+
 def _launches(words: Sequence[Word], command: Command, folder: str) -> Iterator[Launch]:
     if not words:
         return
@@ -191,11 +206,16 @@ def _launches(words: Sequence[Word], command: Command, folder: str) -> Iterator[
         own = _leading_options(args, options.SBATCH if name == "sbatch" else options.TORCHRUN)
         yield Launch("program", name, head.token, args[:own], folder)
         given = {word.value.replace("_", "-") for word in args[:own]}
-        if "--no-python" in given:
+        if wrapped := next((b for a, b in pairwise(args) if a.value == "--wrap"), None):
+            for inner in read_commands(_unquoted(wrapped), folder):
+                yield from launches(inner)
+        elif "--no-python" in given:
             yield from _launches(args[own:], command, folder)
         else:
             is_module = name != "sbatch" and given & {"-m", "--module"}
             yield from _run("module" if is_module else "script", args[own:], command, folder)
+    elif pair in ("docker run", "docker exec", "podman run", "podman exec"):
+        yield from _contained(args, command)
     elif name in _INTERPRETERS and args and not args[0].value.startswith("-"):
         yield from _run("script", args, command, folder)
     elif "/" in name or _SCRIPT.fullmatch(name):

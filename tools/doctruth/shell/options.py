@@ -53,7 +53,8 @@ _TORCHRUN = _table("""
 --max-restarts= --monitor-interval= --start-method= --event-log-handler= --role= -m/--module
 --no-python --run-path --log-dir= -r/--redirects= -t/--tee= --local-ranks-filter= --node-rank=
 --duplicate-stdout-filters= --duplicate-stderr-filters= --master-addr= --master-port= --local-addr=
---logs-specs= --numa-binding= --signals-to-handle= --shutdown-timeout= --virtual-local-rank --use-env
+--logs-specs= --numa-binding= --signals-to-handle= --shutdown-timeout= --virtual-local-rank
+--use-env
 """)
 TORCHRUN = _TORCHRUN | {
     f"--{k[2:].replace('-', '_')}": v for k, v in _TORCHRUN.items() if len(k) > 2
@@ -120,29 +121,27 @@ PYTEST = _table("""
 
 # Well-known pytest plugins, with how the long options of each begin.
 PYTEST_PLUGINS = {
-    "pytest-asyncio": ("--asyncio",),
-    "pytest-benchmark": ("--benchmark",),
-    "pytest-cov": ("--cov", "--no-cov"),
-    "pytest-django": ("--ds", "--dc", "--reuse-db", "--create-db", "--nomigrations", "--no-migrations",
-                      "--migrations", "--liveserver", "--fail-on-template-vars"),
-    "pytest-env": (),
-    "pytest-forked": ("--forked",),
-    "pytest-html": ("--html", "--self-contained-html", "--css"),
-    "pytest-mock": (),
-    "pytest-random-order": ("--random-order",),
-    "pytest-randomly": ("--randomly",),
-    "pytest-repeat": ("--count", "--repeat-scope"),
-    "pytest-rerunfailures": ("--reruns", "--only-rerun", "--rerun-except", "--fail-on-flaky", "--force-reruns"),
-    "pytest-runner": (),
-    "pytest-shard": ("--shard-id", "--num-shards"),
-    "pytest-split": ("--splits", "--group", "--store-durations", "--durations-path", "--splitting-algorithm"),
-    "pytest-testmon": ("--testmon", "--no-testmon"),
-    "pytest-timeout": ("--timeout", "--session-timeout"),
-    "pytest-xdist": ("--numprocesses", "--maxprocesses", "--dist", "--max-worker-restart", "--tx",
-                     "--looponfail", "--maxschedchunk", "--loadscope-reorder", "--no-loadscope-reorder"),
-    "hypothesis": ("--hypothesis",),
-    "inline-snapshot": ("--inline-snapshot",),
-    "syrupy": ("--snapshot",),
-}  # fmt: skip
+    "pytest-asyncio": "--asyncio",
+    "pytest-benchmark": "--benchmark",
+    "pytest-cov": "--cov --no-cov",
+    "pytest-django": "--ds --dc --reuse-db --create-db --nomigrations --no-migrations --migrations",
+    "pytest-env": "",
+    "pytest-forked": "--forked",
+    "pytest-html": "--html --self-contained-html --css",
+    "pytest-mock": "",
+    "pytest-random-order": "--random-order",
+    "pytest-randomly": "--randomly",
+    "pytest-repeat": "--count --repeat-scope",
+    "pytest-rerunfailures": "--reruns --only-rerun --rerun-except --fail-on-flaky --force-reruns",
+    "pytest-runner": "",
+    "pytest-shard": "--shard-id --num-shards",
+    "pytest-split": "--splits --group --store-durations --durations-path --splitting-algorithm",
+    "pytest-testmon": "--testmon --no-testmon",
+    "pytest-timeout": "--timeout --session-timeout",
+    "pytest-xdist": "--numprocesses --maxprocesses --dist --max-worker-restart --tx --looponfail",
+    "hypothesis": "--hypothesis",
+    "inline-snapshot": "--inline-snapshot",
+    "syrupy": "--snapshot",
+}
 
 OUTSIDE_OPTIONS = frozenset({*SBATCH, *SRUN, *TORCHRUN, *UV, *PYTEST})

@@ -19,7 +19,8 @@ _PROMPT = re.compile(
 )
 _COMMAND = re.compile(
     r"\s*(\w+=\S*\s+)*((uvx?|pip3?|python[\d.]*|pytest|torchrun|bash|sh|source|make|cd|sbatch|srun"
-    r"|poetry|node|git|cat|ls)\s+\S|\./[\w./-]+(\.sh$| +[-\w<$\"'])|[\w./-]+\.(py|sh)\s+--?\w|[\w-]+( [\w-]+)? --\w)"
+    r"|poetry|node|git|cat|ls)\s+\S|\./[\w./-]+(\.sh$| +[-\w<$\"'])"
+    r"|[\w./-]+\.(py|sh)\s+--?\w|[\w-]+( [\w-]+)? --\w)"
 )
 
 
@@ -102,7 +103,7 @@ def scripts(document: Document) -> list[Script]:
     for code in document.codes:
         token = code.token.cut(2) if code.text.startswith("$ ") else code.token
         if _COMMAND.match(token.text):
-            found.append(Script(token.rewritten(token.text.replace("\n", "\\\n")), code, False))
+            found.append(Script(token.rewritten(token.text.replace("\n", " \\\n")), code, False))
     return sorted(found, key=lambda script: script.source.line)
 
 

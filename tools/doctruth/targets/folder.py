@@ -10,8 +10,10 @@ from doctruth.targets.history import History
 from doctruth.targets.revision import Revision
 from doctruth.targets.tree import Tree
 
-_NEVER_SOURCE = {".git", ".hg", "node_modules", "__pycache__", "site-packages", ".tox", ".nox",
-                 ".mypy_cache", ".ruff_cache", ".pytest_cache"}  # fmt: skip
+_NEVER_SOURCE = {
+    ".git", ".hg", "node_modules", "__pycache__", "site-packages", ".tox", ".nox", ".mypy_cache",
+    ".ruff_cache", ".pytest_cache",
+}  # fmt: skip
 
 
 def walk(root: Path, below: str = "") -> Iterator[os.DirEntry[str]]:

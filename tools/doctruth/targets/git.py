@@ -4,8 +4,11 @@ import os
 import subprocess
 from pathlib import Path
 
-_SETTINGS = ("core.fsmonitor=false", "protocol.allow=never", "log.showSignature=false",
-             "log.follow=false", "color.ui=never", "color.grep=never", "grep.lineNumber=false", "grep.column=false", "grep.fullName=false", "core.quotePath=false")  # fmt: skip
+_SETTINGS = (
+    "core.fsmonitor=false", "protocol.allow=never", "log.showSignature=false", "log.follow=false",
+    "color.ui=never", "color.grep=never", "grep.lineNumber=false", "grep.column=false",
+    "grep.fullName=false", "core.quotePath=false",
+)  # fmt: skip
 _SECONDS = 60
 
 

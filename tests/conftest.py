@@ -1,0 +1,123 @@
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from doctruth.cli import main
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+GIT_IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI a skipped test is a failure, unless it needs a Megatron-LM checkout."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("megatron"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def findings(self):
+        return json.loads(self.out)["findings"]
+
+    @property
+    def summary(self):
+        return json.loads(self.out)["summary"]
+
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.findings]
+
+    @property
+    def only(self):
+        assert len(self.findings) == 1, self.findings
+        return self.findings[0]
+
+
+class Repo:
+    """A folder in which the real command line runs."""
+
+    def __init__(self, root, capsys, monkeypatch):
+        self.root, self._capsys, self._monkeypatch = root, capsys, monkeypatch
+        root.mkdir(parents=True, exist_ok=True)
+
+    def beside(self, name):
+        return Repo(self.root.parent / name, self._capsys, self._monkeypatch)
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return self
+
+    def skill(self, name, body="", description="Does a thing."):
+        text = f"---\nname: {name}\ndescription: {description}\n---\n{body}\n"
+        return self.write({f"skills/{name}/SKILL.md": text})
+
+    def git(self, *args):
+        command = ["git", *GIT_IDENTITY, "-c", "commit.gpgsign=false", *args]
+        done = subprocess.run(command, cwd=self.root, check=True, capture_output=True, text=True)
+        return done.stdout.strip()
+
+    def commit(self):
+        self.git("init", "-q")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "change")
+        return self.git("rev-parse", "HEAD")
+
+    def run(self, *args):
+        self._monkeypatch.chdir(self.root)
+        status = main([str(arg) for arg in args])
+        return Result(status, *self._capsys.readouterr())
+
+    def check(self, *args):
+        return self.run("check", "--format", "json", *args)
+
+    def say(self, text):
+        """Check an AGENTS.md that holds this text."""
+        return self.write({"AGENTS.md": text + "\n"}).check()
+
+    def twins(self, rule, text, false, true, severity="error"):
+        """With `false` at `@@` the text has one finding, and with `true` it has none."""
+        result = self.say(text.replace("@@", false))
+        finding = result.only
+        assert (finding["rule"], finding["severity"]) == (rule, severity)
+        line = text.replace("@@", false).split("\n")[finding["line"] - 1]
+        assert line[finding["column"] - 1 :].startswith(finding["token"].partition("\n")[0])
+        twin = self.say(text.replace("@@", true))
+        assert twin.findings == []
+        assert twin.summary["verified"] > 0
+        assert twin.summary["unverifiable"] <= result.summary["unverifiable"]
+        return finding
+
+
+@pytest.fixture
+def repo(tmp_path, capsys, monkeypatch):
+    return Repo(tmp_path / "widget", capsys, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def project_root():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def megatron():
+    if not os.environ.get("MEGATRON_LM"):
+        pytest.skip("name a Megatron-LM checkout: make test MEGATRON_LM=DIR")
+    return Path(os.environ["MEGATRON_LM"]).resolve()

@@ -1,0 +1,71 @@
+import bashlex
+import pytest
+from doctruth.documents.snippet import Snippet
+from doctruth.shell.commands import read_commands
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+PLAIN = st.text("abXY019_./:,=+@-", min_size=1, max_size=8)
+QUOTED = st.text("ab09 -#;|&*()=é", min_size=1, max_size=8)
+WORD = st.one_of(
+    PLAIN,
+    QUOTED.map("'{}'".format),
+    QUOTED.map('"{}"'.format),
+    st.builds('--{}="{}"'.format, st.text("abc-", min_size=1), QUOTED),
+    st.builds("{}\\ {}".format, PLAIN, PLAIN),
+    st.sampled_from(["$HOME", "${A}/x", '"$B c"', "-m", "--", "tests/a.py::T::t", "*.py"]),
+)
+GAP = st.sampled_from([" ", "  ", "\t", " \\\n  "])
+COMMAND = st.builds(
+    lambda env, name, words, redirect: env + name + "".join(map("".join, words)) + redirect,
+    st.sampled_from(["", "A1=1 ", "X='a b' Y=2 "]),
+    st.sampled_from(["python", "uv", "./run.sh", "tools/a.py"]),
+    st.lists(st.tuples(GAP, WORD), max_size=6),
+    st.sampled_from(["", " > out", " 2>&1", " >> log --late"]),
+)
+JOINT = st.sampled_from([" && ", " || ", " | ", "; ", "\n"])
+SCRIPT = st.builds(
+    lambda first, rest: first + "".join(map("".join, rest)),
+    COMMAND,
+    st.lists(st.tuples(JOINT, COMMAND), max_size=3),
+)
+
+
+def bashlex_commands(nodes):
+    for node in nodes:
+        if node.kind == "command":
+            yield [part.word for part in node.parts if part.kind == "word"]
+        else:
+            yield from bashlex_commands(getattr(node, "parts", []))
+
+
+def our_commands(text):
+    return [[word.value for word in command.words] for command in read_commands(Snippet(text))]
+
+
+@settings(max_examples=500)
+@given(SCRIPT)
+def test_words_and_commands_agree_with_bashlex(text):
+    assert our_commands(text) == list(bashlex_commands(bashlex.parse(text)))
+
+
+@given(SCRIPT)
+def test_each_word_knows_where_it_stands(text):
+    lines = text.split("\n")
+    for word in (word for command in read_commands(Snippet(text)) for word in command.words):
+        assert lines[word.token.line - 1][word.token.column - 1 :].startswith(word.token.text)
+
+
+@pytest.mark.parametrize(
+    ("text", "folder"),
+    [
+        ("cd a && cd b/../c; x", "a/c"),
+        ("cd a; cd -; x", ""),
+        ("pushd a; popd; x", ""),
+        ("(cd a); x", ""),
+        ("D=a/b; cd $D; x", "a/b"),
+        ('cd a; cd "$(git rev-parse --show-toplevel)"; x', "$REPO_ROOT"),
+    ],
+)
+def test_cd_is_followed(text, folder):
+    assert read_commands(Snippet(text))[-1].folder == folder

@@ -1,0 +1,56 @@
+"""The classes and tests in a test file."""
+
+import re
+
+from doctruth.facts.python import DYNAMIC, project
+from doctruth.pysource import classes
+from doctruth.pysource.modules import Definition, Module, Symbol
+from doctruth.similar import closest
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree
+
+_GENERATES_TESTS = re.compile(r"setattr\((cls|Test)|parameterized|instantiate_|metaclass=")
+
+
+def _missing_in_module(module: Module, name: str) -> Fact:
+    is_open = module.tree is None or "*" in module.names or DYNAMIC.search(module.text)
+    members = {other: module.project.member(module, other) for other in sorted(module.names)}
+    holders = (
+        f"{other}::{name}"
+        for other, member in members.items()
+        if isinstance(member, Definition) and classes.is_class(member)
+        if classes.attribute(member, name)
+    )
+    near = (
+        name.replace(".", "::")
+        if "." in name
+        else next(holders, None) or closest(name, module.names)
+    )
+    return Fact("unknown" if is_open else "missing", f"{module.path} defines no `{name}`", near)
+
+
+def _missing_in_class(cls: Definition, name: str) -> Fact:
+    has_outside_base = any(not base.endswith("TestCase") for base in classes.lineage(cls)[1])
+    is_open = has_outside_base or _GENERATES_TESTS.search(cls.module.text)
+    evidence = f"{getattr(cls.node, 'name', '')} defines no `{name}`"
+    near = closest(name, classes.attributes(cls).names)
+    return Fact("unknown" if is_open else "missing", evidence, near)
+
+
+def collected_name(tree: Tree, path: str, chain: str) -> Fact:
+    """`Class::test` in a test file. States: `exists`, `missing`, `unknown`."""
+    matches = [path] if tree.kind(path) else [p for p in tree.files if p.endswith("/" + path)]
+    if len(matches) != 1:
+        return Fact("unknown", "no one file has that path")
+    symbol: Symbol = project(tree).script(tree.resolve(matches[0]) or path)
+    for name in chain.split("::"):
+        if isinstance(symbol, Module):
+            if (step := symbol.project.member(symbol, name)) is None:
+                return _missing_in_module(symbol, name)
+        elif isinstance(symbol, Definition) and classes.is_class(symbol):
+            if (step := classes.attribute(symbol, name)) is None:
+                return _missing_in_class(symbol, name)
+        else:
+            return Fact("unknown", "its parent is not a class of this repository")
+        symbol = step
+    return Fact("exists")
