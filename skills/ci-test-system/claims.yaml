@@ -343,6 +343,13 @@ claims:
       - file: tests/test_utils/python_scripts/generate_local_jobs.py
         symbol: main
         contains: pathlib.Path.cwd() / "test_cases" / workload.spec["model"] / f"{workload.spec['test_case']}.sh"
+  - quote: bash test_cases/gpt/gpt3_mcore_te_tp1_pp4_vp1.sh
+    evidence:
+      - file: tests/test_utils/python_scripts/generate_local_jobs.py
+        symbol: main
+        contains: '"test_cases" / workload.spec["model"]'
+      - file: tests/test_utils/recipes/h100/gpt.yaml
+        contains: 'test_case: [gpt3_mcore_te_tp1_pp4_vp1]'
   - quote: Unless exactly one row matches, it writes nothing and exits 0
     evidence:
       - file: tests/test_utils/python_scripts/recipe_parser.py

@@ -54,7 +54,11 @@ def _slip(name: str, other: str) -> int | None:
     if distance == 1 and (length >= 5 or (length >= 4 and len(mine) != len(theirs)) or swapped):
         return 1
     negated = a.replace("un", "", 1) == b or b.replace("un", "", 1) == a
-    return 2 if length >= 9 and mine[:2] == theirs[:2] and not negated else None
+    return (
+        2
+        if length >= 9 and (mine[:2], mine[-1]) == (theirs[:2], theirs[-1]) and not negated
+        else None
+    )
 
 
 def misspelling_of(name: str, known: Iterable[str]) -> str | None:

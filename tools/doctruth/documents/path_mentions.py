@@ -131,7 +131,11 @@ def _in_launch(script: Script, launch: Launch) -> Iterator[PathMention]:
         return _mention(token, value, role, script.wording(token.line), launch.folder)
 
     if launch.kind == "script":
-        yield from mention(launch.token, launch.name, "run")
+        # With no folder and no interpreter before it, the shell would look on PATH.
+        is_on_path = "/" not in launch.name and any(
+            c.words[0].token == launch.token for c in script.commands
+        )
+        yield from mention(launch.token, launch.name, "named" if is_on_path else "run")
     values = [word.value for word in launch.args]
     reads_history = launch.name == "git" and {"show", "log"} & set(values)
     if _NEED_NOTHING.fullmatch(launch.name) or reads_history:
@@ -173,7 +177,7 @@ def path_mentions(document: Document) -> list[PathMention]:
 @per_document
 def made_paths(document: Document) -> set[str]:
     """The files and folders that the doc has its reader create, or test for."""
-    made = [m.path for m in path_mentions(document) if m.role == "named" and m.wording.creates]
+    made = [m.path for m in path_mentions(document) if m.role != "run" and m.wording.creates]
     for script in scripts(document):
         made += [word.value for command in script.commands for word in command.outputs]
         made += _TESTED.findall(script.source.text)

@@ -63,7 +63,8 @@ class SkillMention:
 
 def _command_cue(name: str, wording: Wording) -> Cue:
     """For `/name`, and Codex's `$name`."""
-    if _ROUTE.search(wording.sentence) or wording.before[-1:] not in ("", " ", "(", *_MARKS):
+    starts_word = re.search(r"(^|[\s(])[`*\"']*$", wording.before)
+    if _ROUTE.search(wording.sentence) or not starts_word:
         return Cue.NONE
     is_invoked = wording.before.endswith("`") or _POINTER.search(wording.before)
     return Cue.NAMES if "-" in name and is_invoked else Cue.POINTS

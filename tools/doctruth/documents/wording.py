@@ -66,7 +66,8 @@ _MADE_BEFORE = _any_of(
     r"([^;]{0,60}\b(to|as|into|at)|\W*)\s*`?$",
 )
 _MADE_AFTER = _any_of(
-    r"^`?\W{0,3}((is|are|will be|gets?) )?(auto-?)?(created?|generated|written|produced|new file)\b"
+    r"^`?\W{0,3}((is|are|will be|gets?) )?(auto-?)?"
+    r"(created?|generated|written|produced|new file|(git-?)?ignored)\b"
 )
 _EXAMPLE = _any_of(r"\b(e\.g\.|(for (example|instance)|such as|like|say)\b)")
 _MADE_UP = _any_of(

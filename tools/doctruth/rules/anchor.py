@@ -19,9 +19,11 @@ def _judge(document: Document, context: Context, path: str, fragment: str) -> Ve
         if fact.state != "read":
             return None
         known = fact.items
-    # MkDocs joins runs of hyphens that GitHub keeps.
+    # MkDocs joins runs of hyphens that GitHub keeps; tools differ on an emoji's selector.
     spellings = {
-        form.lower() for name in known for form in (name, re.sub("-+", "-", name).strip("-"))
+        form.lower()
+        for name in known
+        for form in (name, re.sub("-+", "-", name).strip("-"), name.replace("\ufe0f", ""))
     }
     if fragment.lower().removeprefix("user-content-") in spellings | {"top"}:
         return VERIFIED

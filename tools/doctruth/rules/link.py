@@ -6,14 +6,24 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote
 
-from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
+from doctruth.claims import (
+    VERIFIED,
+    Claim,
+    Context,
+    Example,
+    Rule,
+    Verdict,
+    refuted,
+    unverifiable,
+    warned,
+)
 from doctruth.documents.document import Document
 from doctruth.documents.path_mentions import has_extension
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.paths import exists, locate
 from doctruth.places import find
 from doctruth.shell.placeholders import has_blank
-from doctruth.targets.tree import join
+from doctruth.targets.tree import ancestors, join
 
 _MENTION = re.compile(r"(?<![^\s(*\0])@([\w.][\w./-]*[\w/])")
 
@@ -58,6 +68,12 @@ def _judge_link(document: Document, context: Context, path: str) -> Verdict | No
         and (is_route or is_made_up(path) or (path.startswith("/") and fact.state == "foreign"))
     ):
         return unverifiable(message, fact.evidence)
+    above = (join(folder, path) for folder in ancestors(document.folder))
+    if ".." not in path and (
+        found := next((p for p in above if context.home.ask(exists, p).state == "file"), None)
+    ):
+        # An installer may copy the shared file into the skill.
+        return warned(message, f"{found} exists", posixpath.relpath(found, document.folder or "."))
     near = fact.nearest and posixpath.relpath(fact.nearest, document.folder or ".")
     return refuted(message, fact.evidence, near)
 

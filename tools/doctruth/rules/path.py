@@ -95,7 +95,7 @@ class _Case:
         is_deep = "/" in path and (is_file or mention.path.endswith("/") or path.count("/") > 1)
         is_telling = is_deep or is_distinctive(path) or (is_local and is_file)
         if fact.state == "gone":
-            return is_telling or "/" in path
+            return "/" in path or (is_telling and not mention.wording.illustrates)
         if fact.state in ("misnamed", "misplaced") and is_telling:
             is_output = self.context.target.ask(mentioned, mention.path).state == "present"
             return not is_output and not mention.wording.illustrates

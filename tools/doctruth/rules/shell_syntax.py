@@ -56,6 +56,9 @@ def _syntax(script: Script) -> Claim:
         complaint = _bash_complaint(text) and _bash_complaint(fill_placeholders(text))
     except OSError:
         return settled(lines[0], unverifiable("bash is not installed"))
+    if complaint and ";;" in text and not re.search(r"\bcase\s", text):
+        # Branches for the reader to add to a `case`.
+        complaint = _bash_complaint(f"case x in {fill_placeholders(text)}\nesac")
     if complaint is None:
         return settled(lines[0], VERIFIED)
     number = script.source.line + complaint[0] - 1

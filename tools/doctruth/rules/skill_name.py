@@ -43,7 +43,10 @@ _BUILT_IN = re.compile(
 
 def _known(context: Context) -> set[str]:
     folders = (d.skill_folder.rpartition("/")[2] for d in context.documents if d.skill_folder)
-    names = {*context.home.ask(skill_names).items, *context.home.ask(declared_skill_names).items}
+    # A `name` field that a rename left behind does not keep the old name alive.
+    declared = set(context.home.ask(declared_skill_names).items)
+    declared -= set(context.home.ask(former_skill_names).items)
+    names = {*context.home.ask(skill_names).items, *declared}
     return names | set(folders) | set(context.settings.external_skills)
 
 
@@ -91,7 +94,8 @@ def _judge(mention: SkillMention, context: Context) -> Verdict | None:
         verdict = refuted(
             message, former.evidence, former.nearest or joined or closest(name, known)
         )
-        return None if _is_ordinary(mention, context) else verdict
+        is_unlinked = mention.cue == Cue.NONE and not former.nearest and not joined
+        return None if is_unlinked or _is_ordinary(mention, context) else verdict
     if joined and mention.cue < Cue.NAMES and _is_in_code(name, context):
         return None
     near = joined or _near(mention, context)

@@ -10,6 +10,7 @@ from doctruth.documents.wording import is_made_up
 from doctruth.facts.workflows import job_prefixes, workflow_job
 from doctruth.similar import words
 
+_OTHER_THINGS = re.compile(r"\b(stage|image|label|branch|artifact|skill|package)(e?s)?\b")
 _CI = re.compile(r"\b(CI|workflows?|pipelines?|GitHub|GitLab|Actions)\b|\.ya?ml")
 
 
@@ -26,6 +27,8 @@ def _is_called_job(code: Code) -> bool:
 def _judge(context: Context, code: Code) -> Verdict | None:
     parts, is_called_job = words(code.text), _is_called_job(code)
     if not is_called_job:
+        if _OTHER_THINGS.search(code.wording.sentence):
+            return None
         if (
             len(parts) < 3
             or "-" not in code.text

@@ -59,3 +59,9 @@ def test_a_missing_anchor_is_an_error(repo, false, true):
 
 def test_a_comment_in_a_fence_is_no_heading(repo):
     repo.twins("anchor", "# Größe\n\n```bash\n# build\n```\n[it](#@@)", "build", "gr%C3%B6%C3%9Fe")
+
+
+def test_a_file_that_is_shared_from_a_folder_above_is_a_warning(repo):
+    repo.write({"skills/references/style.md": ""}).skill("ship", "[it](references/style.md)")
+    finding = repo.check().only
+    assert (finding["severity"], finding["suggestion"]) == ("warning", "../references/style.md")

@@ -63,6 +63,8 @@ def test_a_missing_path_with_evidence_is_an_error(repo, text, false, true):
         "There is no `tools/convert_wieghts.py`.",
         "See `tools/never_heard_of.py`.",
         "`tools/convert_wieghts.py` has moved.",
+        "The runner's own `register.sh --token` takes it.",
+        TREE.format("tools/\n└── convert_weight.py  # gitignored"),
         "If `tools/local.sh` exists, run `bash tools/local.sh`.",
         "In the upstream vLLM repository, run `python tools/bench_serving.py`.",
         "Link images as `./image.png`, and start yours with `python train.py`.",
@@ -95,6 +97,7 @@ def test_history_says_where_a_file_went_through_two_moves(repo):
         assert finding["suggestion"] == "src/widget/port.py"
         assert first[:10] in finding["evidence"]
     assert repo.say("`tools/convert_weights.py` was removed.").findings == []
+    assert repo.say("Give it a name (e.g. `convert_weights.py`).").findings == []
 
 
 def test_a_folder_that_is_deleted_but_not_committed_is_gone(repo):

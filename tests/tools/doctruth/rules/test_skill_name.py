@@ -55,6 +55,7 @@ def test_a_former_name_that_is_an_ordinary_word_is_left_alone(repo):
     [
         "Run `/clear`, then `/code-review`, and comment `/ok to test`.",
         "GET `/health-check` answers, and `/opt/data` is mounted.",
+        "Avoid `isinstance`/provider-name checks.",
         "This is a well-written skill.",
         "Install the `web-design` skill from the marketplace.",
         "Use the `tools:deep-dive` skill.",

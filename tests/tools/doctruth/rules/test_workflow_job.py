@@ -28,4 +28,5 @@ def test_a_missing_job_is_an_error(repo, text, false, true):
 
 
 def test_other_jobs_and_words_are_quiet(repo):
+    assert repo.say("Build the Docker stage `cicd-tests-gb200`.").findings == []
     assert repo.say("Cancel the `big-run` job in Slurm; see `cicd-cache-key-main`.").findings == []
