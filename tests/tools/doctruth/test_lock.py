@@ -122,3 +122,9 @@ def test_several_targets_are_told_apart_by_name(repo, upstream):
 def test_a_target_applies_to_a_named_doc_that_the_settings_do_not_cover(repo, upstream):
     repo.write({"notes.md": "`python tools/train.py --rate 1`"})
     assert repo.check("notes.md", "--target", upstream.root).rules == ["flag"]
+
+
+def test_an_answer_that_no_question_gives_is_damage(repo, upstream):
+    assert (
+        repo.write({"doctruth.lock": lock_text(repo).replace("holds", "Holds")}).check().status == 2
+    )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from doctruth.documents.document import Document, Passage
@@ -137,7 +137,7 @@ def _in_sentence(
 
 
 def _in_prose(passage: Passage) -> Iterator[Statement]:
-    plain = passage.source.text.replace("\n", " ").replace("`", " ")
+    plain = passage.plain.replace("`", " ")
     subject = None
     for first, last in passage.sentences() if "-" in plain else ():
         pronoun = _PRONOUN.match(plain, first, last) if subject else None
@@ -152,7 +152,9 @@ def addopts_statements(document: Document) -> Iterator[Statement]:
         wording = code.wording
         is_override = bool(re.search(r"(-o|--override-ini)\W*$", wording.before))
         hedged = wording.denies or wording.creates or is_override
-        yield from _assignments(code.token.rewritten(code.text), wording.sentence, hedged=hedged)
+        is_part = re.search(r"\b(via|through|by|includes|contains) `$", wording.before)
+        for found in _assignments(code.token.rewritten(code.text), wording.sentence, hedged=hedged):
+            yield replace(found, stance="has") if is_part else found
     for fence in (f for f in document.fences if f.language in ("toml", "ini", "cfg", "")):
         hedged = bool(_ADVICE.search(fence.lead)) or fence.wording(0).is_elsewhen
         yield from _assignments(fence.source, fence.lead, hedged=hedged)
@@ -161,7 +163,7 @@ def addopts_statements(document: Document) -> Iterator[Statement]:
         if code.wording.before == "`" and code.is_listed_under(title):
             yield Statement(code.token, code.text, "has", "", code.wording.is_elsewhen)
     for passage in document.passages:
-        for match in _EMPTY.finditer(passage.source.text):
+        for match in _EMPTY.finditer(passage.plain):
             wording = passage.wording(*match.span())
             hedged = wording.is_elsewhen or bool(_INSTRUCTION.search(wording.before))
             token = passage.source.cut(*match.span())

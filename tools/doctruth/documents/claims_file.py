@@ -138,7 +138,7 @@ def read_entries(path: str, text: str) -> Iterator[Entry]:
         return
     try:
         fields = _fields(root, ("version", "claims"))
-        if data.get("version", VERSION) != VERSION:
+        if str(data.get("version", VERSION)) != str(VERSION):
             raise _MalformedError(
                 fields["version"], f"this doctruth reads `version: {VERSION}`; upgrade it"
             )

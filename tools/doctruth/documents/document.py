@@ -38,9 +38,14 @@ class Passage:
     links: list[Link] = field(default_factory=list)
 
     @cached_property
+    def plain(self) -> str:
+        """The text on one line, with plain spaces and apostrophes in place of typographic ones."""
+        return re.sub(r"\s", " ", self.source.text).replace("’", "'")
+
+    @cached_property
     def prose(self) -> str:
-        """The text on one line, with code, HTML and link destinations blanked out in place."""
-        letters = list(self.source.text.replace("\n", " ").replace("’", "'"))
+        """The plain text, with code, HTML and link destinations blanked out in place."""
+        letters = list(self.plain)
         for start, end in self.code_spans + self.hidden_spans:
             letters[start:end] = "\0" * (end - start)
         return "".join(letters)
@@ -59,7 +64,7 @@ class Passage:
     def wording(self, start: int, end: int) -> Wording:
         index = bisect_right(self._sentence_starts, start)
         first, last = self._sentence_starts[index - 1 : index + 1]
-        text = self.source.text.replace("’", "'")
+        text = self.plain
         before, after = (re.sub(r"\s+", " ", s) for s in (text[first:start], text[end:last]))
         return Wording(before, after, (self.heading, self.column_title, self.first_cell, self.lead))
 
@@ -75,7 +80,7 @@ class Code:
 
     @cached_property
     def text(self) -> str:
-        return self.token.text.replace("\n", " ")
+        return re.sub(r"\s", " ", self.token.text)
 
     @cached_property
     def wording(self) -> Wording:

@@ -55,6 +55,7 @@ class SkillMention:
     name: str
     cue: Cue
     wording: Wording
+    in_code: bool
 
     @property
     def is_adjective(self) -> bool:
@@ -84,6 +85,9 @@ def _word_cue(name: str, wording: Wording, passage: Passage | None, start: int) 
     in_exclusion = passage is not None and (
         "NOT TRIGGER" in passage.source.text[:start] or "not" in passage.field_name.lower()
     )
+    if re.search(r"\b[Aa]n? (new )?[`*\"']*$", before):
+        # "A `pdf-editor` skill" is any such skill.
+        return Cue.NONE
     if is_marked and (_SKILL_AFTER.match(after) or _SKILL_BEFORE.search(before)):
         return Cue.NAMES
     if is_marked and is_compound and passage and _is_listed(passage, wording):
@@ -122,4 +126,4 @@ def skill_mentions(document: Document, suspects: Collection[str]) -> Iterator[Sk
             else:
                 cue = _word_cue(name, wording, passage, start)
             if cue or name in suspects:
-                yield SkillMention(source.cut(start, end), name, cue, wording)
+                yield SkillMention(source.cut(start, end), name, cue, wording, passage is None)

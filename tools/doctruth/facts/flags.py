@@ -11,7 +11,7 @@ from doctruth.pysource.flags import flags_added_by, read_flags
 from doctruth.pysource.flagset import FlagSet
 from doctruth.pysource.modules import Definition
 from doctruth.shell.case_flags import read_case_flags
-from doctruth.similar import closest, misspelling_of, squash
+from doctruth.similar import closest, misspelling_of
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, per_tree
 
@@ -101,7 +101,7 @@ def any_flag(tree: Tree, flag: str) -> Fact:
     declared = all_matches(tree, rb"[(,]\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
     near = misspelling_of(flag, declared) if len(flag) >= 10 else None
     # `--random-seed` beside our `--random_seed` is as likely another program's.
-    near = near if near and squash(near) != squash(flag) else None
+    near = near if near and near.replace("_", "-") != flag.replace("_", "-") else None
     return (
         Fact("misnamed", f"no code holds it, and {near} is declared", near)
         if near

@@ -29,7 +29,9 @@ def _once_defined(tree: Tree, names: tuple[str, ...]) -> dict[str, tuple[str, st
     found: dict[str, tuple[str, str]] = {}
     for commit in tree.history.milestones():
         for name, path in tree.history.python_definitions(names, commit).items():
-            found.setdefault(name, (path, commit))
+            # A test's function may only have stood in for another package's.
+            if name[0].isupper() or "test" not in path:
+                found.setdefault(name, (path, commit))
     return found
 
 

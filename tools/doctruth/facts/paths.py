@@ -93,7 +93,8 @@ def _near_name(name: str, siblings: set[str], is_last: bool) -> list[str]:
     stems = {}
     for sibling in sorted(siblings):
         other, kind = posixpath.splitext(sibling)
-        if _SAME_KIND.get(kind.lower(), kind.lower()) == extension:
+        is_alike = sibling.startswith(".") == name.startswith(".")
+        if is_alike and _SAME_KIND.get(kind.lower(), kind.lower()) == extension:
             stems[other] = sibling
     near = [
         stems[found] for found in (stem, misspelling_of(stem, stems)) if found in stems and found

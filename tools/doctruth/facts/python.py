@@ -144,10 +144,10 @@ def _follow(tree: Tree, symbol: Symbol, parts: Sequence[str]) -> Symbol | Fact:
     for index, part in enumerate(parts):
         is_last = index == len(parts) - 1
         if part == "()":
-            if not classes.is_class(symbol):
+            if not classes.is_class(symbol) or parts[index - 1 : index] == ["()"]:
                 return Fact("unknown", "the type of a call's result is not known")
             continue
-        if part.startswith("__"):
+        if part.startswith("__") and part != "__call__":
             return Outside()
         step: Symbol | None = None
         if isinstance(symbol, Module):
@@ -195,6 +195,7 @@ def python_module(tree: Tree, name: str) -> Fact:
 
 def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
     """States: `exists`, `foreign`, `misnamed`, `missing`, `unknown`."""
+    name += ".__call__" if name.endswith("()") else ""
     callees = [result for result in _resolve(tree, scope, name) if not isinstance(result, Fact)]
     if not callees or not all(isinstance(callee, Definition) for callee in callees):
         return Fact("foreign")
@@ -203,7 +204,9 @@ def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
     known = {parameter for found in accepted for parameter in found.names}
     if keyword in known:
         return Fact("exists")
-    if scope == "bare" and _imported_from_outside(tree, name.partition(".")[0]):
+    # A doc's own `run_episode` need not be the one in some example or test.
+    is_aside = all(_SIDE_FOLDERS.search(callee.module.path) for callee in definitions)
+    if scope == "bare" and (is_aside or _imported_from_outside(tree, name.partition(".")[0])):
         return Fact("foreign")
     near = misspelling_of(keyword, known)
     if (gap := next((found.gap for found in accepted if found.gap), "")) and (

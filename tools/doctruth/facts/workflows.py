@@ -1,6 +1,7 @@
 """The jobs of a repository's GitHub and GitLab pipelines."""
 
 import re
+from pathlib import PurePosixPath
 
 from doctruth.facts.source import files_holding
 from doctruth.formats import table
@@ -21,7 +22,8 @@ def _jobs(tree: Tree) -> dict[str, str]:
             names += re.findall(rf"(?m)^{indent[0] * 2}name: *[\"']?([\w-]+)[\"']? *$", body[1])
         else:
             names = list(map(str, table(tree.data(path), "jobs")))
-        jobs |= dict.fromkeys(names, path)
+        # People call a workflow with one job by its file's name.
+        jobs |= dict.fromkeys([*names, PurePosixPath(path).stem], path)
     for path in tree.glob("{.gitlab-ci,.gitlab/**/*}.{yml,yaml}"):
         jobs |= dict.fromkeys(re.findall(r"(?m)^(\w+[-_:][\w:-]+):\s*$", tree.text(path)), path)
     return jobs

@@ -23,8 +23,9 @@ def _judge(document: Document, context: Context, path: str, fragment: str) -> Ve
     spellings = {
         form.lower()
         for name in known
-        for form in (name, re.sub("-+", "-", name).strip("-"), name.replace("\ufe0f", ""))
+        for form in (name, re.sub("[-\ufe0f]+", "-", name).strip("-"), name.replace("\ufe0f", ""))
     }
+    spellings |= {name.lower().rstrip("-\ufe0f") for name in known}
     if fragment.lower().removeprefix("user-content-") in spellings | {"top"}:
         return VERIFIED
     near = closest(fragment.lower(), known)

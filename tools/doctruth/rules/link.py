@@ -60,13 +60,10 @@ def _judge_link(document: Document, context: Context, path: str) -> Verdict | No
     ):
         return VERIFIED
     message = f"the link leads to {full}, which does not exist"
-    is_route = not posixpath.splitext(path.rstrip("/"))[1] and (
-        path.startswith("/") or "/" not in path
-    )
-    if fact.state == "unseen" or (
-        fact.state not in ("gone", "misnamed")
-        and (is_route or is_made_up(path) or (path.startswith("/") and fact.state == "foreign"))
-    ):
+    top = context.home.ask(exists, join(document.folder, path.partition("/")[0])).state
+    is_route = not posixpath.splitext(path)[1] and (path.startswith("/") or top == "absent")
+    is_foreign = is_route or is_made_up(path) or (path.startswith("/") and fact.state == "foreign")
+    if fact.state == "unseen" or (is_foreign and fact.state not in ("gone", "misnamed")):
         return unverifiable(message, fact.evidence)
     above = (join(folder, path) for folder in ancestors(document.folder))
     if ".." not in path and (

@@ -21,7 +21,7 @@ from doctruth.targets.tree import ancestors, join
 
 _SKILL_PARTS = ("scripts/", "references/", "reference/", "assets/")
 _SCRIPTS = (".py", ".sh", ".bash", ".slurm", ".sbatch")
-_ANY_SCRIPT = re.compile(r"(main|app|train|run|tests?|example|demo|repro|job|setup)\.\w+")
+_ANY_SCRIPT = re.compile(r"(main|app|train|run|tests?|example|demo|repro|job|\w*script|setup)\.\w+")
 _SENDS_READER = re.compile(r"\b(read|see|load|consult|open|follow|run)\W+$", re.I)
 
 
@@ -46,6 +46,14 @@ class _Case:
             is_package = self._is_there(f"{top}/{rest.partition('/')[0]}")
             if is_root and (self._is_there(rest) or not is_package):
                 return Place(join(rest))
+        is_folder = mention.role == "run" and not rest and "." not in top
+        if (
+            is_folder
+            and not self._is_there(top)
+            and context.target.ask(names_this_repository, top).state == "yes"
+        ):
+            # `cd Project`, from above the checkout.
+            return None
         return rooted(context, self.document, mention.folder, mention.path)
 
     def _fact(self, path: str) -> tuple[Fact, bool]:
@@ -87,13 +95,15 @@ class _Case:
             is_known = fact.state in ("gone", "misnamed", "misplaced")
             return is_known or (not is_glob(path) and self._is_needed(place, fact))
         is_file = has_extension(path)
+        is_read = is_local and is_file and bool(_SENDS_READER.search(mention.wording.before))
         if fact.state == "absent":
             # A citation, or "read `references/x.md`", is a link in all but form.
-            is_read = is_local and is_file and _SENDS_READER.search(mention.wording.before)
             return bool(mention.lines or is_read) and not mention.wording.illustrates
         # A common name says little: `config.json` may be any project's, and `docs/api` a branch.
         is_deep = "/" in path and (is_file or mention.path.endswith("/") or path.count("/") > 1)
-        is_telling = is_deep or is_distinctive(path) or (is_local and is_file)
+        is_miscased = path.lower() == (fact.nearest or "").lower()
+        is_own = is_local and is_file and (is_read or is_miscased or fact.state == "gone")
+        is_telling = is_deep or is_distinctive(path) or is_own
         if fact.state == "gone":
             return "/" in path or (is_telling and not mention.wording.illustrates)
         if fact.state in ("misnamed", "misplaced") and is_telling:

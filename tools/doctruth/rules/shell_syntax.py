@@ -70,8 +70,8 @@ def _syntax(script: Script) -> Claim:
         else "bash cannot parse this"
     )
     verdict = refuted(problem, f"bash -n: {reason}")
-    is_excerpt = bool(re.search(r"(?m)^\s*(\.\.\.|…)\s*$", text)) or line.text.startswith(
-        ("...", "…")
+    is_excerpt = bool(re.search(r"(?m)^\s*(\.\.\.|…)\s*$", text)) or bool(
+        re.search(r"(^| )(\.\.\.|…)( |$)", line.text)
     )
     return Claim(line, lambda: verdict, is_excerpt or script.wording(line.line).denies)
 

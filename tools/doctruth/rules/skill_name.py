@@ -30,7 +30,7 @@ from doctruth.similar import closest, misspelling_of, variant_of
 
 _ELSEWHERE = re.compile(
     r"\b(plugins?|marketplace|install(ed)?|built-?in|bundled|external|upstream|global|personal"
-    r"|available)\b|https?://|~/",
+    r"|available|in the \S+ repo)\b|https?://|~/",
     re.I,
 )
 # Commands that agents and common bots bring with them.
@@ -96,6 +96,8 @@ def _judge(mention: SkillMention, context: Context) -> Verdict | None:
         )
         is_unlinked = mention.cue == Cue.NONE and not former.nearest and not joined
         return None if is_unlinked or _is_ordinary(mention, context) else verdict
+    if mention.in_code and mention.cue < Cue.NAMES and not mention.token.text.startswith("/"):
+        return None
     if joined and mention.cue < Cue.NAMES and _is_in_code(name, context):
         return None
     near = joined or _near(mention, context)
@@ -121,7 +123,9 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
         if mention.name in known:
             yield settled(mention.token, VERIFIED)
         elif not is_made_up(mention.name) and not _BUILT_IN.fullmatch(mention.name):
-            yield Claim(mention.token, partial(_judge, mention, context), mention.wording.denies)
+            is_plugin = re.search(rf"{mention.name}`? plugin", document.text)
+            hedged = mention.wording.denies or bool(is_plugin)
+            yield Claim(mention.token, partial(_judge, mention, context), hedged)
 
 
 RULE = Rule(

@@ -72,7 +72,7 @@ def change_folder(folder: str, destination: str) -> str:
 class _Reader:
     def __init__(self, source: Snippet, folder: str) -> None:
         self.source = source
-        self.folder = folder
+        self.start = self.folder = folder
         self.previous: list[str] = []
         self.variables: dict[str, list[Word]] = {}
         self.commands: list[Command] = []
@@ -187,6 +187,19 @@ class _Reader:
             self.previous.append(self.folder)
             self.folder = change_folder(self.folder, operands[0] if operands else "~")
 
+    def _start_afresh(self, node: Node) -> None:
+        """A list of recipes, each after a blank line and its comment, is not one session."""
+        previous = node.prev_named_sibling
+        if previous is None or self.folder.startswith(("/", "~", "$", "<", "{", "..")):
+            return
+        is_apart = self.source.text.count("\n", previous.end_byte, node.start_byte) > 1
+        is_recipe = is_apart and node.type == "comment"
+        is_one_liner = previous.type == "list" and self._text(previous).startswith("cd ")
+        if (is_recipe or (is_one_liner and (is_apart or node.type == "comment"))) and not re.search(
+            r"^#!|\bclone\b", self.source.text
+        ):
+            self.folder = self.start
+
     def visit(self, node: Node, redirects: list[Node]) -> None:
         folder = self.folder
         if node.type == "command":
@@ -199,6 +212,8 @@ class _Reader:
             self.variables.pop(self._text(variable), None)
         last = node.named_children[-1] if node.named_children else None
         for child in node.named_children:
+            if node.type == "program":
+                self._start_afresh(child)
             if node.type == "redirected_statement" and child == node.child_by_field_name("body"):
                 self.visit(child, node.children_by_field_name("redirect") + redirects)
             else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ _REWRITE = "Restore it from git, or write it again with `doctruth lock --target 
 def _fact(entry: Any) -> Fact:
     fact = Fact(**(entry | {"items": tuple(entry.get("items", ()))}))
     texts = (fact.state, fact.evidence, fact.nearest or "", *fact.items)
-    if not all(isinstance(text, str) for text in texts):
+    if not all(isinstance(text, str) for text in texts) or not re.fullmatch("[a-z-]+", fact.state):
         raise TypeError
     return fact
 

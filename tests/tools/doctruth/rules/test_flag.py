@@ -101,6 +101,7 @@ def test_a_parser_that_is_not_read_whole_leaves_flags_unverifiable(repo, name, s
 
 def test_a_flag_without_its_program_is_only_a_warning(repo):
     repo.twins("flag", "Set `@@`.", "--learnign-rate", "--learning-rate", "warning")
+    assert repo.say("Give the other tool `--learning_rate`.").findings == []
     assert repo.say("Give docker `--gpus-everywhere`.").findings == []
 
 

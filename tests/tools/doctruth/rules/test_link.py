@@ -31,7 +31,7 @@ def test_a_dead_link_is_an_error(repo, text, false, true):
     "text",
     [
         "[a](https://example.invalid/x.md) [b](mailto:x@example.invalid)",
-        "[run](<job-url>) [pr]({url}) [x](URL) [y](path/to/file.md)",
+        "[run](<job-url>) [pr]({url}) [x](URL) [w](wiki/pools) [y](path/to/file.md)",
         "Ask @org/team or @someone; install `@types/node`.",
         "```\n[a](gone.md)\n```\n\n`[a](gone.md)` <!-- [a](gone.md) -->",
     ],
@@ -65,3 +65,7 @@ def test_a_file_that_is_shared_from_a_folder_above_is_a_warning(repo):
     repo.write({"skills/references/style.md": ""}).skill("ship", "[it](references/style.md)")
     finding = repo.check().only
     assert (finding["severity"], finding["suggestion"]) == ("warning", "../references/style.md")
+
+
+def test_an_emoji_at_the_end_of_a_heading_may_be_left_out(repo):
+    repo.twins("anchor", "# Set up - fast 🛠️\n\n[it](#@@)", "set-up-slow", "set-up---fast")

@@ -8,6 +8,7 @@ class Base:
     def __init__(self, size, *, device=None):
         self.size = size
     def reset(self): ...
+    def __call__(self, batch): ...
 
 class Offloader(Base):
     def mark_not_offload(self, tensor): ...
@@ -76,6 +77,7 @@ def test_a_missing_name_is_an_error(repo, text, false, true):
         (IMPORTED.format("Offloader(1).mark_not_offload(@@=t)"), "param", "tensor"),
         ("Use `Offloader(1, @@=0)`.", "gpu", "device"),
         ("```yaml\n_target_: acme.core.ModelConfig\n@@: 2\nother: 1\n```", "layer", "layers"),
+        (IMPORTED.format("x = Offloader(1)\nx(@@=0)"), "device", "batch"),
         ("Use `ModelConfig(@@=2)`.", "depth", "width"),
     ],
 )
@@ -97,6 +99,11 @@ def test_a_wrong_keyword_is_an_error(repo, text, false, true):
 )
 def test_what_cannot_be_known_is_quiet(repo, text):
     assert repo.say(text).findings == []
+
+
+def test_a_helper_in_the_examples_does_not_bind_the_docs_own(repo):
+    repo.write({"examples/play.py": "def run_episode(env): ...\n"})
+    assert repo.say("```python\nrun_episode(env, draw=False)\n```").findings == []
 
 
 def test_history_shows_that_a_bare_name_is_gone(repo):

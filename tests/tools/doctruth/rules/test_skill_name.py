@@ -56,6 +56,9 @@ def test_a_former_name_that_is_an_ordinary_word_is_left_alone(repo):
         "Run `/clear`, then `/code-review`, and comment `/ok to test`.",
         "GET `/health-check` answers, and `/opt/data` is mounted.",
         "Avoid `isinstance`/provider-name checks.",
+        "Say that you build a `pdf-editor` skill.",
+        "The deep-loop plugin helps. Use the `deep-loop` skill.",
+        "```python\nfrom contextlib import contextmanager\n```",
         "This is a well-written skill.",
         "Install the `web-design` skill from the marketplace.",
         "Use the `tools:deep-dive` skill.",
@@ -64,7 +67,7 @@ def test_a_former_name_that_is_an_ordinary_word_is_left_alone(repo):
     ],
 )
 def test_other_words_are_quiet(repo, text):
-    repo.skill("ship").write({".claude/commands/make-pr.md": ""})
+    repo.skill("context-manager").write({".claude/commands/make-pr.md": ""})
     assert repo.say(text).findings == []
 
 

@@ -20,6 +20,7 @@ def workflow(repo):
     [
         ("Wait for `@@`.", "cicd-tests-gb200", "cicd-tests-latest-gb200"),
         ("CI jobs: `lint`, `@@`.", "publish-docs", "cicd-tests-latest-gb200"),
+        ("The `@@` CI job runs first.", "nightly", "ci"),
         ("The CI job `@@` runs first.", "format", "lint"),
     ],
 )
