@@ -53,7 +53,7 @@ def rooted(context: Context, document: Document, folder: str, path: str = ".") -
         last = len(parts) if path == "." else len(parts) - 1
     for index in range(last - 1, -1, -1):
         if parts[index] and context.target.ask(names_this_repository, parts[index]).state == "yes":
-            return Place("/".join(parts[index + 1 :]), is_sure=False)
+            return Place(join(".", *parts[index + 1 :]), is_sure=False)
     return None
 
 

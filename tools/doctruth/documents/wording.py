@@ -79,6 +79,7 @@ _MADE_UP = _any_of(
     r"(^|[/_.:-])(file|module|test|class|function|func|method|model|script|skill|feature|package)"
     r"[_-]?name(?![a-z])",
     r"(^|/)(test_)?(file|script|module|name|something|feature|path|x)\.\w+($|:)",
+    r"\.([A-Z]|module|submodule|ClassName)($|\.)",
     r"::(TestClass|TestName|test_(method|function|func|case|something))($|:)",
     flags=re.NOFLAG,
 )

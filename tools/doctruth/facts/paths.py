@@ -45,11 +45,12 @@ def _ignore_rules(tree: Tree, folder: str) -> GitIgnoreSpec:
 
 
 def _matches_ignore_rule(tree: Tree, path: str) -> bool:
+    """Whether git ignores it as a file, as a folder, or as a folder's whole content."""
     folders = (f for f in ancestors(posixpath.dirname(path)) if join(f, ".gitignore") in tree.files)
     return any(
         _ignore_rules(tree, folder).match_file(path[len(folder) :].lstrip("/") + tail)
         for folder in folders
-        for tail in ("", "/")
+        for tail in ("", "/", "/-")
     )
 
 

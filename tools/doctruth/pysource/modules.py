@@ -143,17 +143,16 @@ class Project:
 
     def _find(self, name: str, folders: Iterable[str]) -> Module | None:
         last = name.rpartition(".")[2]
-        portions = []
-        for folder in folders:
-            base = posixpath.join(folder, last)
+        bases = [posixpath.join(folder, last) for folder in folders]
+        # Several distributions may each install a part of one package.
+        portions = list(dict.fromkeys(base for base in bases if base in self._entries))
+        for base in bases:
             for path in (f"{base}/__init__.py", f"{base}/__init__.pyi"):
                 if path in self.files:
-                    return self._intern(name, path, [base])
+                    return self._intern(name, path, portions)
             for path in (base + extension for extension in _EXTENSIONS):
                 if path in self.files:
                     return self._intern(name, path, [])
-            if base in self._entries:
-                portions.append(base)
         return self._intern(name, "", portions) if portions else None
 
     def submodule(self, parent: Module, name: str) -> Module | None:

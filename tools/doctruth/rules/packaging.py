@@ -20,6 +20,7 @@ from doctruth.documents.packaging_uses import PackagingUse, packaging_uses
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.packaging import dependency_set, distribution
 from doctruth.places import has_left, project_folder
+from doctruth.targets.tree import ancestors
 
 _OTHER_KIND = {
     "extra": ("is a dependency group, not an extra", "--group"),
@@ -44,6 +45,14 @@ def _judge(document: Document, context: Context, use: PackagingUse) -> Verdict |
             return VERIFIED
         judge = refuted if fact.state == "dead" else warned
         return judge(f"the extra `{use.name}` is not one to install", fact.evidence)
+    # A doc inside one project of a workspace may give the commands of the project around it.
+    around = (
+        ancestors(folder)[1:] if not use.folder and document.path.startswith(f"{folder}/") else []
+    )
+    if any(
+        context.target.ask(dependency_set, f, use.kind, use.name).state == "exists" for f in around
+    ):
+        return VERIFIED
     if fact.state == "other-kind":
         problem, flag = _OTHER_KIND[use.kind]
         verdict = refuted(f"`{use.name}` {problem}", fact.evidence, f"{flag} {use.name}")

@@ -89,11 +89,17 @@ class _Case:
             fact.state == "inner" and bool(mention.folder)
         )
 
+    def _names_missing_skill(self, path: str) -> bool:
+        match = re.match(r"(.*/)?skills(?=(/[\w-]+)(/|$))", path)
+        return bool(match and self._is_there(match[0]) and not self._is_there(match[0] + match[2]))
+
     def _has_evidence(self, place: Place, fact: Fact, is_local: bool) -> bool:
         mention, path = self.mention, place.path
         if mention.role == "run":
             is_known = fact.state in ("gone", "misnamed", "misplaced")
             return is_known or (not is_glob(path) and self._is_needed(place, fact))
+        if fact.state in ("absent", "astray") and self._names_missing_skill(path):
+            return not mention.wording.illustrates
         is_file = has_extension(path)
         is_read = is_local and is_file and bool(_SENDS_READER.search(mention.wording.before))
         if fact.state == "absent":
@@ -107,7 +113,11 @@ class _Case:
         if fact.state == "gone":
             return "/" in path or (is_telling and not mention.wording.illustrates)
         if fact.state in ("misnamed", "misplaced") and is_telling:
-            is_output = self.context.target.ask(mentioned, mention.path).state == "present"
+            # The code may name a data file because it writes it; source it only names by mistake.
+            is_data = not path.endswith(_SCRIPTS)
+            is_output = (
+                is_data and self.context.target.ask(mentioned, mention.path).state == "present"
+            )
             return not is_output and not mention.wording.illustrates
         return False
 

@@ -72,6 +72,8 @@ def _doubt(document: Document, context: Context, use: Use, fact: Fact) -> str:
         return "it reads as an example"
     if use.in_code and use.scope != "bare":
         return ""
+    if document.path.lower().endswith("examples.md"):
+        return "it stands among examples"
     is_word = is_short and use.name.islower() and "_" not in part and not use.is_called
     if is_word and not use.in_code and (fact.state == "missing" or len(part) <= 3):
         return "it may be the name of a file, a host or a setting"

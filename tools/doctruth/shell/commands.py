@@ -195,7 +195,8 @@ class _Reader:
         is_apart = self.source.text.count("\n", previous.end_byte, node.start_byte) > 1
         is_recipe = is_apart and node.type == "comment"
         is_one_liner = previous.type == "list" and self._text(previous).startswith("cd ")
-        if (is_recipe or (is_one_liner and (is_apart or node.type == "comment"))) and not re.search(
+        is_next = is_apart or node.type == "comment" or self._text(node).startswith("cd ")
+        if (is_recipe or (is_one_liner and is_next)) and not re.search(
             r"^#!|\bclone\b", self.source.text
         ):
             self.folder = self.start

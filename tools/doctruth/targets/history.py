@@ -66,7 +66,10 @@ class History:
         seen = set()
         while path in self.deleted and path not in seen:
             seen.add(path)
-            path = self._renamed_in(self.deleted[path]).get(path, "")
+            old, path = path, self._renamed_in(self.deleted[path]).get(path, "")
+            # All but empty, one package's __init__.py looks to git like any other's.
+            if old.endswith("/__init__.py") and old.split("/")[-2:] != path.split("/")[-2:]:
+                return None
         return path if path in self._files else None
 
     def departure(self, path: str) -> Departure | None:

@@ -70,3 +70,8 @@ def test_extras_that_setup_py_computes_are_unverifiable(repo):
     repo.write({"pyproject.toml": "", "setup.py": "setup(extras_require=load())"})
     result = repo.say("`pip install -e .[anything]`")
     assert (result.findings, result.summary["unverifiable"]) == ([], 1)
+
+
+def test_a_nested_doc_may_speak_of_its_own_project_or_the_one_around_it(repo):
+    text = "`uv sync --group web --group test --group none`"
+    assert repo.write({"sub/AGENTS.md": text}).check().only["token"] == "--group none"

@@ -12,7 +12,8 @@ def files(repo):
             "tools/deep/nested_helper.sh": "",
             "tests/unit/test_loader.py": "",
             "src/widget/models/dense_model.py": "",
-            ".gitignore": "logs/\n*.sqsh\n",
+            ".gitignore": "logs/\n*.sqsh\nskills/custom/*\n",
+            "skills/README.txt": "",
         }
     )
 
@@ -63,6 +64,8 @@ def test_a_missing_path_with_evidence_is_an_error(repo, text, false, true):
         "There is no `tools/convert_wieghts.py`.",
         "See `tools/never_heard_of.py`.",
         "`tools/convert_wieghts.py` has moved.",
+        BASH.format("cd tools && ls\ncd tools && ls"),
+        "It installs `skills/custom/`, and `python skills/custom/run.py` starts it.",
         BASH.format("cd Widget\npython export_script.py"),
         BASH.format("cd tests && ls\n\n# Convert\npython tools/convert_weights.py"),
         BASH.format("cd tools\n\n# Convert\npython convert_weights.py"),
@@ -150,3 +153,18 @@ def test_a_skill_for_other_projects_is_not_judged_by_this_one(repo):
     repo.skill("ship", "Run `make clean` and `python tools/export.py`. See [it](gone.md).")
     assert repo.check().rules == ["make-target", "path", "link"]
     assert repo.write({".claude-plugin/plugin.json": "{}"}).check().rules == ["link"]
+
+
+def test_a_path_into_a_skill_that_is_not_there_needs_no_history(repo):
+    repo.skill("ci-test-system")
+    repo.twins("path", "See `skills/@@/SKILL.md`.", "testsystem", "ci-test-system")
+
+
+def test_code_that_names_a_near_miss_excuses_only_a_data_file(repo):
+    repo.write(
+        {"tools/a.py": "'tools/score_list.json tools/deep.py'", "tools/score_lists.json": ""}
+    )
+    assert (
+        repo.say("See `tools/score_list.json` and `tools/deep.py`.").only["token"]
+        == "tools/deep.py"
+    )

@@ -90,6 +90,7 @@ def test_a_wrong_keyword_is_an_error(repo, text, false, true):
     [
         "```python\nimport torch\nfrom acme.bridge import Thing\ntorch.anything(x=1)\n```",
         "`FancyLayer.state_dict()`, `acme.core.lazy.anything`, `acme.core.__file__`",
+        "Write `from acme.core.module import X`, and quote `acme.core.X.Y`.",
         "Set `offload_tools.port` in the config.",
         "`FancyLayer.compute_scores(scale=2)`",
         "```python\nclass Offloader:\n    def go(self): ...\nOffloader().go()\n```",
@@ -104,6 +105,14 @@ def test_what_cannot_be_known_is_quiet(repo, text):
 def test_a_helper_in_the_examples_does_not_bind_the_docs_own(repo):
     repo.write({"examples/play.py": "def run_episode(env): ...\n"})
     assert repo.say("```python\nrun_episode(env, draw=False)\n```").findings == []
+
+
+def test_a_package_may_be_spread_over_several_projects(repo):
+    for name in ("one", "two"):
+        part = f"packages/{name}/src/shared/plugins"
+        repo.write({f"packages/{name}/pyproject.toml": "", f"{part}/__init__.py": ""})
+        repo.write({f"{part}/{name}.py": ""})
+    repo.twins("python-name", "`import shared.plugins.@@`", "three", "two")
 
 
 def test_history_shows_that_a_bare_name_is_gone(repo):
