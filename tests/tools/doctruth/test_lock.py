@@ -46,6 +46,7 @@ def test_it_records_the_commit_and_no_source_or_local_path(repo, upstream):
         upstream.git("rev-parse", "HEAD"),
     )
     assert "argparse" not in lock_text(repo)
+    assert "lacks" not in lock_text(repo)
     assert str(upstream.root) not in lock_text(repo)
 
 

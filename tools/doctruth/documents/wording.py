@@ -46,6 +46,7 @@ _CROSSED_OUT = "[❌✗✘🚫]"
 _COUNTEREXAMPLE = _any_of(
     _CROSSED_OUT,
     r"^\W*(before|old|previous|never|do not|don'?t|avoid)( \(.*\)| \w+ this| way| name| api)?\W*$",
+    r"^\W*(origin(al)?|provenance|(\w+ed|came) from)\b[^.]{0,30}$",
     r"^\W*(instead of|broken|anti-?pattern|deprecated|legacy|removed)\b[^.]{0,30}$",
     r"^\W*(bad|wrong|incorrect|(old|before|don'?t|never|avoid)\W*[:-] )",
 )

@@ -83,8 +83,7 @@ def _subjects(tree: Tree, paths: list[str], spec: dict[str, Any]) -> list[Any] |
     return [subject for subject in subjects if subject is not _ABSENT]
 
 
-def _test(tree: Tree, spec: dict[str, Any], where: str) -> Fact:
-    file = spec["file"]
+def _test(tree: Tree, file: str, spec: dict[str, Any], where: str) -> Fact:
     paths = tree.glob(file) if is_glob(file) else [file] if tree.kind(file) else []
     subjects = _subjects(tree, paths, spec)
     if subjects is None:
@@ -115,14 +114,12 @@ def _test(tree: Tree, spec: dict[str, Any], where: str) -> Fact:
     return Fact("holds")
 
 
-def evidence(tree: Tree, revision: str, spec: dict[str, Any]) -> Fact:
+def evidence(tree: Tree, revision: str, file: str, spec: dict[str, Any]) -> Fact:
     """States: `holds`, `fails`, `no-revision`, `unknown`."""
     source = tree.at(revision) if revision else tree
     if source is None:
         return Fact("no-revision", f"this checkout does not have {revision}; fetch its tags")
     inner = spec.get("symbol") or spec.get("key")
     inner = ".".join(map(str, inner)) if isinstance(inner, list) else inner
-    where = (
-        f"{inner + ' in ' if inner else ''}{spec['file']}{' at ' + revision if revision else ''}"
-    )
-    return _test(source, spec, where)
+    where = f"{inner + ' in ' if inner else ''}{file}{' at ' + revision if revision else ''}"
+    return _test(source, file, spec, where)

@@ -21,7 +21,9 @@ from doctruth.targets.tree import ancestors, join
 
 _SKILL_PARTS = ("scripts/", "references/", "reference/", "assets/")
 _SCRIPTS = (".py", ".sh", ".bash", ".slurm", ".sbatch")
-_ANY_SCRIPT = re.compile(r"(main|app|train|run|tests?|example|demo|repro|job|\w*script|setup)\.\w+")
+_ANY_SCRIPT = re.compile(
+    r"(main|app|train|run|tests?|example|demo|job|(repro|debug)\w*|\w*script|setup)\.\w+"
+)
 _SENDS_READER = re.compile(r"\b(read|see|load|consult|open|follow|run)\W+$", re.I)
 
 

@@ -45,9 +45,8 @@ def _quoted_documents(claims: Document, context: Context) -> list[Document]:
 
 def _facts(item: Evidence, context: Context) -> Iterator[Fact]:
     if "test" not in item.spec:
-        yield from (
-            context.target.ask(evidence, revision, item.spec) for revision in item.revisions
-        )
+        for revision in item.revisions:
+            yield context.target.ask(evidence, revision, item.spec["file"], item.spec)
         return
     path, _, chain = item.spec["test"].partition("::")
     if context.home.ask(exists, path).state != "file":

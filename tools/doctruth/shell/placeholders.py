@@ -7,7 +7,9 @@ _ANGLED = r"(?<!<)<(?![\s(&<])[^<>\n;&$]*[^\s<>;&$](?:(?<!\s\d)>|>(?=[;)\"\n]|$)
 _TEMPLATED = r"\$?\{\{[^{}\n]*\}\}|\{%[^\n]*?%\}"
 # Usage lines: `[a|b]` and `[--flag (x)]`.
 _CHOICE = r"(?<![\[\w$])\[(?![\s\[])[^\[\]\n;&$'\"]*[|(][^\[\]\n;&$'\"]*\]"
-_PLACEHOLDER = re.compile(f"{_ANGLED}|{_TEMPLATED}|{_CHOICE}")
+# `{the launch command}`. Bash's own braces have a space after them, a `$` before, or no space.
+_DESCRIBED = r"(?<![$\w])\{[A-Za-z][^{}\n;$'\"]* [^{}\n;$'\"]*\}"
+_PLACEHOLDER = re.compile(f"{_DESCRIBED}|{_ANGLED}|{_TEMPLATED}|{_CHOICE}")
 _NESTED = re.compile(r"<<[\w-]+>>")
 
 

@@ -1,5 +1,6 @@
 """The one way in which rules learn about a repository: they ask, and get a fact."""
 
+import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -22,6 +23,11 @@ class Fact:
     items: tuple[str, ...] = ()
 
 
+def _digest(spec: Mapping[str, object]) -> str:
+    """Stands for search strings in a key, as they are pieces of the target's code."""
+    return "sha256:" + hashlib.sha256(json.dumps(spec, sort_keys=True).encode()).hexdigest()[:16]
+
+
 class NotLockedError(Exception):
     """The lock holds no answer to a question."""
 
@@ -35,7 +41,8 @@ class Target(ABC):
     def ask(
         self, question: Callable[Concatenate[Tree, P], Fact], *args: P.args, **kwargs: P.kwargs
     ) -> Fact:
-        key = f"{question.__name__} {json.dumps([*args, *kwargs.items()], ensure_ascii=False)}"
+        arguments = [_digest(a) if isinstance(a, dict) else a for a in (*args, *kwargs.values())]
+        key = f"{question.__name__} {json.dumps(arguments, ensure_ascii=False)}"
         if key not in self.answers:
             self.answers[key] = self._answer(key, lambda tree: question(tree, *args, **kwargs))
         return self.answers[key]

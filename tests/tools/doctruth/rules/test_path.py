@@ -64,6 +64,7 @@ def test_a_missing_path_with_evidence_is_an_error(repo, text, false, true):
         "There is no `tools/convert_wieghts.py`.",
         "See `tools/never_heard_of.py`.",
         "`tools/convert_wieghts.py` has moved.",
+        "| File | Extracted from |\n|---|---|\n| x | `tools/convert_wieghts.py` |",
         BASH.format("cd tools && ls\ncd tools && ls"),
         "It installs `skills/custom/`, and `python skills/custom/run.py` starts it.",
         BASH.format("cd Widget\npython export_script.py"),

@@ -21,6 +21,7 @@ def test_what_bash_cannot_parse_is_an_error(repo, text, false, true):
         "uv add <package>\ncd <MEGATRON_WORKTREE>\ngit diff main..<source branch>",
         "new_model)\n  install_<model>\n  ;;",
         'tool --body "$(cat <<EOF ... EOF)"',
+        "{the launch command (with flags)}",
         "sort <in >out 2>err",
         "echo ${{ github.sha }} {{ name }}",
         "tool [--mode a|b] <file1>.py ...",
