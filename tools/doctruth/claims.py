@@ -23,9 +23,7 @@ class Verdict:
     severity: Severity = "error"
 
     def doubted(self, reason: str) -> "Verdict":
-        """The verdict where the doc may not mean what was refuted."""
-        if self.status != "refuted":
-            return self
+        """What a refutation becomes where the doc may not mean what was refuted."""
         return replace(self, status="unverifiable", message=f"{self.message}, but {reason}")
 
 

@@ -8,7 +8,7 @@ from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 from doctruth.portable import portable_skills
 from doctruth.rules import RULES
-from doctruth.rules.stated_evidence import proved_spans
+from doctruth.rules.stated_evidence import quoted_spans
 from doctruth.targets.lock import LOCK_FILE
 from doctruth.targets.target import NotLockedError
 
@@ -55,7 +55,8 @@ def judge(document: Document, context: Context, lock_command: str) -> Iterator[J
     found = _all_verdicts(document, context, lock_command)
     results = {(j.rule, j.place, j.verdict.message): j for j in found}.values()
     decided = {judged.place for judged in results if judged.verdict.status != "unverifiable"}
-    quoted = proved_spans(document, context)
+    is_open = any(judged.place not in decided for judged in results)
+    quoted = quoted_spans(document, context) if is_open else []
     for judged in results:
         if judged.verdict.status != "unverifiable":
             yield judged

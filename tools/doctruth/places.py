@@ -8,7 +8,7 @@ from doctruth.documents.document import Document, per_document
 from doctruth.documents.wording import Wording
 from doctruth.facts.paths import exists
 from doctruth.facts.source import names_this_repository
-from doctruth.shell.commands import change_folder
+from doctruth.shell.commands import UNKNOWN_FOLDER, change_folder
 from doctruth.shell.placeholders import has_blank
 from doctruth.shell.scripts import scripts
 from doctruth.targets.target import Target
@@ -96,7 +96,7 @@ def has_left(context: Context, document: Document) -> bool:
         # A mistyped folder below one of ours is no other repository.
         top = folder.partition("/")[0]
         is_inside = "/" in folder and top and context.target.ask(exists, top).state == "folder"
-        if not is_inside and not folder.startswith(("/tmp", "$?")):
+        if not is_inside and not folder.startswith(("/tmp", UNKNOWN_FOLDER)):
             if rooted(context, document, folder) is None:
                 return True
     return False

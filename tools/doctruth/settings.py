@@ -43,7 +43,7 @@ class _Table:
         if not isinstance(data, dict):
             raise self.fault("", "must be a table")
         self.data: dict[str, Any] = data
-        for key in data if keys is not None else ():
+        for key in data:
             if keys is not None and key not in keys:
                 near = closest(key, keys)
                 hint = f"Did you mean `{near}`?" if near else f"Use one of: {', '.join(keys)}."

@@ -10,7 +10,7 @@ from doctruth.globs import covers
 from doctruth.rules import RULES
 from doctruth.settings import DEFAULT_TARGET, TargetSettings, read_settings
 from doctruth.targets.folder import Folder
-from doctruth.targets.lock import read_lock
+from doctruth.targets.lock import NewerLockError, read_lock
 from doctruth.targets.target import LiveTarget, LockedTarget, Target
 
 
@@ -34,7 +34,7 @@ class Workspace:
         try:
             self.locked = read_lock(root)
         except UsageError as error:
-            if not relocking or "Upgrade" in str(error):
+            if not relocking or isinstance(error, NewerLockError):
                 raise
             self.locked = {}
         self.scopes = self.settings.targets

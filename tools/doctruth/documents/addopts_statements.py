@@ -21,11 +21,11 @@ _SUBJECT = re.compile(
     re.I,
 )
 _PRONOUN = re.compile(r"\W*(it|they)\b", re.I)
-_VERB = re.compile(
+_VERB_WORD = (
     r"\b(includ(es?|ing)|contains?|ha(s|ve)|sets?|adds?|pass(es)?|enables?|uses?|holds?|lists?"
-    r"|carr(y|ies)|specif(y|ies)|turns? on|appl(y|ies)|forces?|is|are|with|omits?|lacks?)\b|[:(]",
-    re.I,
+    r"|carr(y|ies)|specif(y|ies)|turns? on|appl(y|ies)|forces?|is|are|with|omits?|lacks?)\b"
 )
+_VERB = re.compile(rf"{_VERB_WORD}|[:(]", re.I)
 # From an option to the subject: "`-x` and `-s` are not set in the default ...".
 _IS_HELD = re.compile(
     r"([\s`\0,:]|and|n?or|it|flags?|options?|\([^)]*\))*"
@@ -42,7 +42,7 @@ _TURN = re.compile(
 )
 _OTHER_SUBJECT = re.compile(
     r"(,|\b(and|but)) (?!(and|but|n?or|it|also|not?|does|doesn't|never|ha(s|ve)|is|\w+ly)\b)"
-    rf"([\w'-]+ ){{1,4}}({_VERB.pattern.partition('|[:(]')[0]})"
+    rf"([\w'-]+ ){{1,4}}({_VERB_WORD})"
 )
 _INSTRUCTION = re.compile(
     r"^\W*(add|put|set|keep|remove|do not|don't|never|avoid|consider)\b"

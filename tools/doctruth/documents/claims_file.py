@@ -88,22 +88,21 @@ def _evidence(node: yaml.Node, data: Any) -> Evidence:
         raise _MalformedError(node, "`equals` needs `key`, and `key` does not go with `symbol`")
     if test == "exists" and not isinstance(data[test], bool):
         raise _MalformedError(fields[test], "`exists` must be true or false")
-    result: dict[str, Any] = dict(spec)
     if "key" in fields:
         parts = _texts(fields["key"], "key")
-        result["key"] = parts if isinstance(fields["key"], yaml.SequenceNode) else parts[0]
+        spec["key"] = parts if isinstance(fields["key"], yaml.SequenceNode) else parts[0]
     if test in ("contains", "lacks"):
-        result[test] = [" ".join(text.split()) for text in _texts(fields[test], test)]
-        if max(map(len, result[test])) > _LONGEST_SEARCH:
+        spec[test] = [" ".join(text.split()) for text in _texts(fields[test], test)]
+        if max(map(len, spec[test])) > _LONGEST_SEARCH:
             raise _MalformedError(
                 fields[test], f"keep a search string under {_LONGEST_SEARCH} characters"
             )
     else:
         try:
-            result[test] = json.loads(json.dumps(data[test], default=str))
+            spec[test] = json.loads(json.dumps(data[test], default=str))
         except (ValueError, TypeError):
             raise _MalformedError(fields[test], "`equals` must be a plain value") from None
-    return Evidence(result, tuple(_texts(fields["at"], "at")) if "at" in fields else ("",))
+    return Evidence(spec, tuple(_texts(fields["at"], "at")) if "at" in fields else ("",))
 
 
 def _place(source: Snippet, node: yaml.Node) -> Snippet:

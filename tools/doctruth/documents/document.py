@@ -35,7 +35,6 @@ class Passage:
     field_name: str = ""
     code_spans: list[tuple[int, int]] = field(default_factory=list)
     hidden_spans: list[tuple[int, int]] = field(default_factory=list)
-    links: list[Link] = field(default_factory=list)
 
     @cached_property
     def plain(self) -> str:

@@ -162,12 +162,11 @@ class _Reader:
                 written = re.match(r"\s*(?:<([^>]*)>|(\S*))", text[opening : end - 1])
                 a, b = written.span(written.lastindex or 0) if written else (0, 0)
                 destination = str(child.attrs.get("href") or child.attrs.get("src") or "")
-                passage.links.append(
+                self.document.links.append(
                     Link(destination, passage.source.cut(opening + a, opening + b))
                 )
                 passage.hidden_spans.append((opening, end - 1))
         self.document.passages.append(passage)
-        self.document.links += passage.links
 
     def _html(self, source: Snippet) -> None:
         self.document.comments += [source.cut(*m.span()) for m in _COMMENT.finditer(source.text)]

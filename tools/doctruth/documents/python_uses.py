@@ -5,14 +5,14 @@ import builtins
 import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from doctruth.documents.document import Document, Fence, per_document
 from doctruth.documents.python_code import parsed_parts, token_of
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import Wording
-from doctruth.pysource.modules import dotted
+from doctruth.pysource.modules import bound_name, dotted
 from doctruth.shell.scripts import launches_in
 
 Scope = Literal["import", "module", "bare"]
@@ -80,8 +80,8 @@ class _Reader(ast.NodeVisitor):
 
     def visit_Import(self, node: ast.Import) -> None:
         for alias in node.names:
-            top = alias.name.partition(".")[0]
-            self.names[alias.asname or top] = ("import", alias.name if alias.asname else top)
+            name = bound_name(alias)
+            self.names[name] = ("import", alias.name if alias.asname else name)
             self._add(token_of(self.source, alias).find(alias.name), ("module", alias.name))
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
@@ -90,7 +90,7 @@ class _Reader(ast.NodeVisitor):
             self._add(token_of(self.source, node).find(origin, len("from")), ("module", origin))
         for alias in (alias for alias in node.names if alias.name != "*"):
             meaning: Meaning = ("import", f"{origin}.{alias.name}")
-            self.names[alias.asname or alias.name] = meaning if origin else None
+            self.names[bound_name(alias)] = meaning if origin else None
             if origin:
                 self._add(token_of(self.source, alias).find(alias.name), meaning)
 
@@ -126,11 +126,18 @@ class _Reader(ast.NodeVisitor):
     def visit_Call(self, node: ast.Call) -> None:
         if meaning := self._meaning(node.func):
             keywords = tuple(token_of(self.source, k).find(k.arg) for k in node.keywords if k.arg)
-            self._add(token_of(self.source, node.func), meaning)
-            repeats = dotted(node.func) in self.names
-            self.uses[-1] = replace(
-                self.uses[-1], keywords=keywords, is_called=True, repeats=repeats
+            token, repeats = token_of(self.source, node.func), dotted(node.func) in self.names
+            use = Use(
+                token,
+                meaning[1],
+                meaning[0],
+                self.wording,
+                self.in_code,
+                keywords,
+                is_called=True,
+                repeats=repeats,
             )
+            self.uses.append(use)
         inner = [] if dotted(node.func) else list(ast.iter_child_nodes(node.func))
         for child in (*inner, *node.args, *node.keywords):
             self.visit(child)

@@ -42,13 +42,13 @@ def _symbol_text(tree: Tree, path: str, module: ast.Module, symbol: str) -> Any:
     return _fold("\n".join(texts)) if nodes else _ABSENT
 
 
-def _at_key(data: Any, key: str | list[Any]) -> Any:
+def _at_key(data: Any, key: str | list[str]) -> Any:
     for part in key.split(".") if isinstance(key, str) else key:
         if isinstance(data, dict):
             # YAML 1.1 reads the key `on` of a workflow as true.
             named = {"on" if k is True else str(k): v for k, v in data.items()}
-            data = named.get("on" if part is True else str(part), _ABSENT)
-        elif isinstance(data, list) and str(part).isdecimal() and int(part) < len(data):
+            data = named.get(part, _ABSENT)
+        elif isinstance(data, list) and part.isdecimal() and int(part) < len(data):
             data = data[int(part)]
         else:
             return _ABSENT
@@ -61,10 +61,10 @@ def _same(a: Any, b: Any) -> bool:
     return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
 
 
-def _holds(subject: Any, needle: Any) -> bool:
+def _holds(subject: Any, needle: str) -> bool:
     if isinstance(subject, list | dict):
         return any(_same(item, needle) for item in subject)
-    return _fold(str(needle)) in (subject if isinstance(subject, str) else str(subject))
+    return needle in str(subject)
 
 
 def _subjects(tree: Tree, paths: list[str], spec: dict[str, Any]) -> list[Any] | None:
@@ -107,8 +107,7 @@ def _test(tree: Tree, file: str, spec: dict[str, Any], where: str) -> Fact:
         ]
         return Fact("fails", f"{where} is {wrong[0]}", wrong[0]) if wrong else Fact("holds")
     wanted = "contains" in spec
-    needles = spec["contains" if wanted else "lacks"]
-    for needle in needles if isinstance(needles, list) else [needles]:
+    for needle in spec["contains" if wanted else "lacks"]:
         if any(_holds(subject, needle) for subject in subjects) != wanted:
             return Fact("fails", f"{where} {'does not hold' if wanted else 'holds'} `{needle}`")
     return Fact("holds")
@@ -120,6 +119,6 @@ def evidence(tree: Tree, revision: str, file: str, spec: dict[str, Any]) -> Fact
     if source is None:
         return Fact("no-revision", f"this checkout does not have {revision}; fetch its tags")
     inner = spec.get("symbol") or spec.get("key")
-    inner = ".".join(map(str, inner)) if isinstance(inner, list) else inner
+    inner = ".".join(inner) if isinstance(inner, list) else inner
     where = f"{inner + ' in ' if inner else ''}{file}{' at ' + revision if revision else ''}"
     return _test(source, file, spec, where)

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from doctruth.documents.reading import TEMPLATE_SUFFIXES
 from doctruth.facts.python import project
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
@@ -41,13 +42,11 @@ def _flags_of(tree: Tree, kind: str, name: str) -> FlagSet | None:
     path = tree.resolve(name)
     if path is None or tree.kind(path) != "file":
         return None
-    shebang = tree.text(path).partition("\n")[0]
     if path.endswith(".py"):
         return read_flags(source.script(path))
-    if path.endswith((".sh", ".bash", ".slurm", ".sbatch")) or re.match(
-        r"#!.*\b(ba)?sh\b", shebang
-    ):
-        return read_case_flags(tree.text(path))
+    text = tree.text(path)
+    if path.endswith(TEMPLATE_SUFFIXES) or re.match(r"#!.*\b(ba)?sh\b", text):
+        return read_case_flags(text)
     return FlagSet(gap="it is not a Python or bash script")
 
 
@@ -94,12 +93,16 @@ def _written_flags(tree: Tree) -> set[str]:
     return all_matches(tree, rb"--[A-Za-z][\w-]*")
 
 
+@per_tree
+def _declared_flags(tree: Tree) -> set[str]:
+    return all_matches(tree, rb"[(,]\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
+
+
 def any_flag(tree: Tree, flag: str) -> Fact:
     """A flag whose program the doc does not name. States: `exists`, `misnamed`, `foreign`."""
     if flag in _written_flags(tree) or flag in _generated_flags(tree):
         return Fact("exists")
-    declared = all_matches(tree, rb"[(,]\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
-    near = misspelling_of(flag, declared) if len(flag) >= 10 else None
+    near = misspelling_of(flag, _declared_flags(tree)) if len(flag) >= 10 else None
     # `--random-seed` beside our `--random_seed` is as likely another program's.
     near = near if near and near.replace("_", "-") != flag.replace("_", "-") else None
     return (

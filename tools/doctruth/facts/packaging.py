@@ -16,6 +16,11 @@ def normal(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def _spellings(name: str) -> str:
+    """A pattern for a name with any of its separators."""
+    return "[-_.]".join(map(re.escape, normal(name).split("-")))
+
+
 @dataclass
 class _Project:
     file: str
@@ -71,7 +76,7 @@ def _project_folders(tree: Tree) -> list[str]:
 def _is_called_deprecated(text: str, extra: str) -> bool:
     """By the comment above the extra's key, or on its line."""
     section = text[max(text.find("optional-dependencies]"), 0) :]
-    key = "[-_.]".join(map(re.escape, extra.split("-")))
+    key = _spellings(extra)
     match = re.search(
         rf"(?im)((?:^[ \t]*#.*\n)*)^[ \t]*[\"']?{key}[\"']?[ \t]*=[^#\n]*(#.*)?", section
     )
@@ -138,7 +143,7 @@ def dependency_set(tree: Tree, folder: str, kind: str, name: str) -> Fact:
 
 def distribution(tree: Tree, name: str) -> Fact:
     """States: `own`, with its folder as `nearest`; `foreign`."""
-    spelling = "[-_.]".join(map(re.escape, normal(name).split("-")))
+    spelling = _spellings(name)
     for folder in _project_folders(tree):
         is_named = any(
             re.search(spelling, tree.text(join(folder, f)), re.I)

@@ -233,14 +233,19 @@ def only_file_named(tree: Tree, name: str) -> Fact:
     return Fact("one", nearest=found[0]) if len(found) == 1 else Fact("unknown")
 
 
+def one_file(tree: Tree, path: str) -> str | None:
+    """The file at a path, or else the only one whose path ends so."""
+    found = [path] if tree.kind(path) == "file" else _ending_with(tree, path)
+    return found[0] if len(found) == 1 and tree.kind(found[0]) == "file" else None
+
+
 def line_count(tree: Tree, path: str) -> Fact:
     """States: `counted`, with the number as its item; `unknown` unless the path names one file."""
-    found = [path] if tree.kind(path) == "file" else _ending_with(tree, path)
-    if len(found) != 1 or tree.kind(found[0]) != "file":
+    if (file := one_file(tree, path)) is None:
         return Fact("unknown")
-    text = tree.text(found[0])
+    text = tree.text(file)
     count = text.count("\n") + (not text.endswith("\n"))
-    return Fact("counted", f"{found[0]} has {count} lines", items=(str(count),))
+    return Fact("counted", f"{file} has {count} lines", items=(str(count),))
 
 
 def anchors(tree: Tree, path: str) -> Fact:

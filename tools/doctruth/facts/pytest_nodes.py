@@ -2,6 +2,7 @@
 
 import re
 
+from doctruth.facts.paths import one_file
 from doctruth.facts.python import DYNAMIC, project
 from doctruth.pysource import classes
 from doctruth.pysource.modules import Definition, Module, Symbol
@@ -39,10 +40,9 @@ def _missing_in_class(cls: Definition, name: str) -> Fact:
 
 def collected_name(tree: Tree, path: str, chain: str) -> Fact:
     """`Class::test` in a test file. States: `exists`, `missing`, `unknown`."""
-    matches = [path] if tree.kind(path) else [p for p in tree.files if p.endswith("/" + path)]
-    if len(matches) != 1:
+    if (file := one_file(tree, path)) is None:
         return Fact("unknown", "no one file has that path")
-    symbol: Symbol = project(tree).script(tree.resolve(matches[0]) or path)
+    symbol: Symbol = project(tree).script(tree.resolve(file) or path)
     for name in chain.split("::"):
         if isinstance(symbol, Module):
             if (step := symbol.project.member(symbol, name)) is None:

@@ -121,10 +121,11 @@ def _missing_in_module(tree: Tree, module: Module, name: str) -> Fact:
     )
 
 
-def _missing_in_class(tree: Tree, cls: Definition, name: str) -> Fact:
+def _missing_in_class(tree: Tree, cls: Definition, name: str) -> Fact | None:
+    """None for an attribute that its body does not bind, but that its methods set."""
     found = classes.attributes(cls)
     if name in found.names:
-        return Fact("unknown", "opaque")
+        return None
     own = found.names - set(dir(type))
     near = variant_of(name, own)
     evidence = f"class {getattr(cls.node, 'name', '')} in {cls.module.path} has no `{name}`"
@@ -159,7 +160,7 @@ def _follow(tree: Tree, symbol: Symbol, parts: Sequence[str]) -> Symbol | Fact:
             fault = None if step else _missing_in_class(tree, symbol, part)
         else:
             return Fact("unknown", f"the type of what holds `{part}` is not known")
-        if fault and fault.evidence != "opaque":
+        if fault:
             return Fact(fault.state, fault.evidence, fault.nearest, (part,))
         symbol = step or Outside()
     return symbol

@@ -26,6 +26,7 @@ def _skills(tree: Tree) -> dict[str, str]:
     }
 
 
+@per_tree
 def skill_names(tree: Tree) -> Fact:
     """State `listed`, with the skills, commands and subagents as items."""
     names = {
@@ -51,7 +52,8 @@ def _former(tree: Tree) -> dict[str, str]:
         command = _COMMAND.search(path) if re.search(r"\.(claude|cursor)/commands/", path) else None
         if name := _folder_name(path) if is_skill_file(path) else command and command[1]:
             former.setdefault(name, path)
-    return {name: path for name, path in former.items() if name not in skill_names(tree).items}
+    current = skill_names(tree).items
+    return {name: path for name, path in former.items() if name not in current}
 
 
 def former_skill_names(tree: Tree) -> Fact:

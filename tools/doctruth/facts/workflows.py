@@ -44,6 +44,7 @@ def workflow_job(tree: Tree, name: str) -> Fact:
     near = variant_of(name, jobs)
     best = near or closest(name, jobs)
     if best:
+        # Only its lines were read. If the file is broken, this raises and the claim is unknown.
         tree.data(jobs[best])
     evidence = (
         f"no workflow holds that name; {jobs[best]} has {best}"

@@ -32,6 +32,11 @@ def dotted(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def bound_name(alias: ast.alias) -> str:
+    """The name that one part of an import statement binds."""
+    return alias.asname or alias.name.partition(".")[0]
+
+
 def statements(body: Iterable[ast.AST]) -> Iterator[ast.stmt]:
     """The statements of one scope, including those under `if`, `try`, `with` and loops."""
     for node in body:
@@ -49,7 +54,7 @@ def bindings(body: Iterable[ast.stmt]) -> dict[str, list[ast.stmt]]:
         if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
             names = [node.name]
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            names = [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+            names = [bound_name(alias) for alias in node.names]
         else:
             targets = [
                 *getattr(node, "targets", ()),
@@ -182,7 +187,7 @@ class Project:
     def imported(self, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Symbol:
         """What an import statement binds to `name`."""
         beside = posixpath.dirname(module.path)
-        alias = next(a for a in node.names if (a.asname or a.name.partition(".")[0]) == name)
+        alias = next(a for a in node.names if bound_name(a) == name)
         if isinstance(node, ast.Import):
             full = alias.name if alias.asname else name
             return self.module(full, beside) or Outside(full)

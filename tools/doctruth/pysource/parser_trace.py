@@ -15,7 +15,7 @@ from .argparse_model import Constant, Parser
 from .classes import attribute, decorators, is_class, lineage
 from .dataclass_flags import add_dataclass_flags, is_factory
 from .flagset import FlagSet
-from .modules import FUNCTIONS, Definition, Module, Outside, dotted, statements
+from .modules import FUNCTIONS, Definition, Module, Outside, bound_name, dotted, statements
 from .trace_values import (
     UNKNOWN,
     Closure,
@@ -76,7 +76,7 @@ class Tracer:
         if isinstance(node, FUNCTIONS):
             self._store(node.name, Closure(node, frame), frame)
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            for name in (alias.asname or alias.name.partition(".")[0] for alias in node.names):
+            for name in map(bound_name, node.names):
                 if name != "*" and self._stack:
                     frame.variables[name] = (frame.module, node)
         elif isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:

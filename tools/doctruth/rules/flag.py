@@ -1,7 +1,7 @@
 """Flags given to the repository's own programs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from doctruth.claims import (
@@ -37,8 +37,8 @@ _OWNER_ABOVE = re.compile(rf"{_SCRIPT}(?:'s)? (?:options|flags|arguments|takes|a
 _OWNER_AFTER = re.compile(rf"^`(?: (?:flag|option))? (?:to|of) {_SCRIPT}")
 
 
-def flags_in(launch: Launch) -> Iterator[Snippet]:
-    for word in launch.args:
+def flags_in(args: Iterable[Word]) -> Iterator[Snippet]:
+    for word in args:
         if word.value == "--":
             return
         if match := _FLAG.match(word.value.strip("[]")):
@@ -98,25 +98,15 @@ def _in_prose(document: Document, context: Context, code: Code) -> Iterator[Clai
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
     for script, launch in launches_in(document):
-        if launch.name.startswith("--"):
-            # A fence that lists flags without their program.
-            for flag in flags_in(
-                Launch(
-                    "program", "", launch.token, [Word(launch.name, launch.token), *launch.args], ""
-                )
-            ):
-                yield Claim(
-                    flag,
-                    partial(_judge_alone, context, flag.text),
-                    script.wording(flag.line).denies,
-                )
-            continue
-        for flag in flags_in(launch):
-            yield Claim(
-                flag,
-                partial(_judge, document, context, launch, flag),
-                script.wording(flag.line).denies,
-            )
+        # A fence may list flags without their program.
+        is_bare = launch.name.startswith("--")
+        args = [Word(launch.name, launch.token), *launch.args] if is_bare else launch.args
+        for flag in flags_in(args):
+            if is_bare:
+                judge = partial(_judge_alone, context, flag.text)
+            else:
+                judge = partial(_judge, document, context, launch, flag)
+            yield Claim(flag, judge, script.wording(flag.line).denies)
     for code in document.codes:
         if code.text.startswith("--"):
             yield from _in_prose(document, context, code)

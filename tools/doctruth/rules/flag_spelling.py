@@ -16,7 +16,7 @@ def _spellings(document: Document) -> dict[tuple[str, str], list[Snippet]]:
     """Flags by program and by their letters. Two programs may rightly spell a flag differently."""
     found: dict[tuple[str, str], list[Snippet]] = {}
     for script, launch in launches_in(document):
-        for flag in flags_in(launch):
+        for flag in flags_in(launch.args):
             if re.search(r"\w[-_]\w", flag.text) and not script.wording(flag.line).denies:
                 found.setdefault(
                     (launch.name.removeprefix("./"), flag.text.replace("_", "-")), []

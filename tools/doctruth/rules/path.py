@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
 from doctruth.documents.document import Document
 from doctruth.documents.path_mentions import PathMention, has_extension, made_paths, path_mentions
+from doctruth.documents.reading import TEMPLATE_SUFFIXES
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.paths import departure, exists, is_distinctive, locate
 from doctruth.facts.source import mention as mentioned
@@ -20,7 +21,7 @@ from doctruth.targets.target import Fact
 from doctruth.targets.tree import ancestors, join
 
 _SKILL_PARTS = ("scripts/", "references/", "reference/", "assets/")
-_SCRIPTS = (".py", ".sh", ".bash", ".slurm", ".sbatch")
+_SCRIPTS = (".py", *TEMPLATE_SUFFIXES)
 _ANY_SCRIPT = re.compile(
     r"(main|app|train|run|tests?|example|demo|job|(repro|debug)\w*|\w*script|setup)\.\w+"
 )

@@ -45,11 +45,12 @@ def _option(name: str) -> Verdict:
 
 def _arguments(line: Snippet, start: int, expands: bool) -> Iterator[tuple[Snippet, Verdict]]:
     text = re.sub(r"\s#.*", "", line.text[start:])
+    filled = fill_placeholders(text)
     takes_value = False
-    for word in re.finditer(r"""(?:"[^"]*"|'[^']*'|\S)+""", fill_placeholders(text)):
-        name = word[0].partition("=")[0] if word[0].startswith("--") else word[0][:2]
+    for word in re.finditer(r"""(?:"[^"]*"|'[^']*'|\S)+""", filled):
+        long = word[0].partition("=")[0]
         # sbatch would read `-nodes=2` as `-n odes=2`.
-        name = long if f"-{(long := word[0].partition('=')[0])}" in SBATCH else name
+        name = long if long.startswith("--") or f"-{long}" in SBATCH else word[0][:2]
         if name.startswith("-") and not takes_value and not re.search(r"[$<{]|__", name):
             yield line.cut(start + word.start(), start + word.start() + len(name)), _option(name)
         elif not takes_value and re.match(r"[–—]|[\w-]+=", word[0]):
@@ -60,7 +61,7 @@ def _arguments(line: Snippet, start: int, expands: bool) -> Iterator[tuple[Snipp
             )
         takes_value = bool(SBATCH.get(word[0]))
     # Braces may be a template's own field, as in `${{ x }}`; `--wrap` goes to a shell.
-    variables = re.finditer(r"(?<!\\)\$(\{\w[^}]*\}|\w+|\(.*?\))", fill_placeholders(text))
+    variables = re.finditer(r"(?<!\\)\$(\{\w[^}]*\}|\w+|\(.*?\))", filled)
     for variable in variables if not expands and "--wrap" not in text else ():
         near = {
             "SLURM_JOB_ID": "%j",

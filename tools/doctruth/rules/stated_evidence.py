@@ -78,8 +78,8 @@ def _entries_by_quote(document: Document, context: Context) -> Iterator[tuple[En
                 yield from ((entry, quote) for quote in _occurrences(entry, document))
 
 
-def proved_spans(document: Document, context: Context) -> list[tuple[Position, Position]]:
-    """Where a doc is quoted by an entry whose evidence holds."""
+def quoted_spans(document: Document, context: Context) -> list[tuple[Position, Position]]:
+    """Where a doc is quoted by an entry whose evidence could be tested."""
     spans = []
     for entry, quote in _entries_by_quote(document, context):
         try:

@@ -62,8 +62,6 @@ def descendants(node: Node) -> Iterator[Node]:
 def change_folder(folder: str, destination: str) -> str:
     if destination.startswith(("/", "~", "$", "<", "{")):
         return destination
-    if folder and not destination.startswith(".."):
-        destination = destination.removeprefix("./")
     path = posixpath.normpath(posixpath.join(folder, destination))
     climbed_out_of_blank = folder.startswith(("$", "<", "{", "~")) and path[0] != folder[0]
     return UNKNOWN_FOLDER if climbed_out_of_blank else "" if path == "." else path

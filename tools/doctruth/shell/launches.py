@@ -108,6 +108,12 @@ def _unquoted(word: Word) -> Snippet:
     return inner.rewritten(text.replace("\\$", "$_").replace("\\\\\n", " \\\n"))
 
 
+def _quoted(word: Word, folder: str) -> Iterator[Launch]:
+    """What a script that is given as one word starts."""
+    for command in read_commands(_unquoted(word), folder):
+        yield from launches(command)
+
+
 def _run(
     kind: Literal["script", "module"], words: Sequence[Word], command: Command, folder: str
 ) -> Iterator[Launch]:
@@ -138,8 +144,7 @@ def _shell(args: Sequence[Word], command: Command, folder: str) -> Iterator[Laun
     own = _leading_options(args, options.SHELL)
     letters = "".join(word.value for word in args[:own] if re.fullmatch(r"-\w+", word.value))
     if "c" in letters and args[own:]:
-        for inner in read_commands(_unquoted(args[own]), folder):
-            yield from launches(inner)
+        yield from _quoted(args[own], folder)
     elif not {"n", "s"} & set(letters):
         yield from _run("script", args[own:], command, folder)
 
@@ -207,8 +212,7 @@ def _launches(words: Sequence[Word], command: Command, folder: str) -> Iterator[
         yield Launch("program", name, head.token, args[:own], folder)
         given = {word.value.replace("_", "-") for word in args[:own]}
         if wrapped := next((b for a, b in pairwise(args) if a.value == "--wrap"), None):
-            for inner in read_commands(_unquoted(wrapped), folder):
-                yield from launches(inner)
+            yield from _quoted(wrapped, folder)
         elif "--no-python" in given:
             yield from _launches(args[own:], command, folder)
         else:

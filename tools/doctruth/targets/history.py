@@ -84,7 +84,7 @@ class History:
         return Departure(self.deleted[inside[0]]) if inside else None
 
     def milestones(self) -> list[str]:
-        """A few commits from HEAD back, ever further apart: searching every one takes minutes."""
+        """A few commits from HEAD back, ever further apart, as each costs a search of its files."""
         commits = self._git("log", "-z", "--format=%H", "--first-parent", f"-{_MILESTONES[-1] + 1}")
         return list(
             dict.fromkeys(commits[min(n, len(commits) - 1)] for n in _MILESTONES if commits)
@@ -98,7 +98,7 @@ class History:
     def python_definitions(self, names: Collection[str], commit: str) -> dict[str, str]:
         """For those names that were a class, a function or a constant at a commit, their file."""
         pattern = "^( *(class|def|async def) ({0})[(:]|({0}) = )".format("|".join(names))
-        # Perl's engine is ten times faster here, where git was built with it.
+        # Not every git is built with Perl's engine.
         for engine in ("-P", "-E"):
             search = (
                 "grep",

@@ -16,6 +16,10 @@ VERSION = 1
 _REWRITE = "Restore it from git, or write it again with `doctruth lock --target DIR`."
 
 
+class NewerLockError(UsageError):
+    """The lock is sound but of a later format, so it must not be written over."""
+
+
 def _fact(entry: Any) -> Fact:
     fact = Fact(**(entry | {"items": tuple(entry.get("items", ()))}))
     texts = (fact.state, fact.evidence, fact.nearest or "", *fact.items)
@@ -36,7 +40,7 @@ def read_lock(root: Path) -> dict[str, LockedTarget]:
     try:
         data = formats.parse_json(LOCK_FILE, formats.decode(path.read_bytes()))
         if data["version"] > VERSION:
-            raise UsageError(
+            raise NewerLockError(
                 f"{LOCK_FILE} has format version {data['version']}, and this doctruth reads "
                 f"version {VERSION}. Upgrade doctruth."
             )
