@@ -132,8 +132,8 @@ RULE = Rule(
     "skill-name",
     "a doc names a skill that does not exist",
     """A word counts when the doc calls it a skill, gives it in a trigger clause, or writes it as
-    `/name`. A name that git history shows renamed is found wherever it stands. List skills that
-    come from elsewhere under `external-skills` in the settings.""",
+    `/name`. A name that git history shows renamed is found without such a cue too, unless it reads
+    as an ordinary word. List skills from elsewhere under `external-skills` in the settings.""",
     Example(
         bad="For CI failures, use the `testsystem` skill.\n",
         good="For CI failures, use the `ci-test-system` skill.\n",
