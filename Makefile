@@ -31,6 +31,8 @@ lock: .venv/check.stamp
 	$(PIP) --no-deps --no-build-isolation -e .
 	touch $@
 
-.venv/test.stamp: .venv/check.stamp requirements/test.txt
+.venv/test.stamp: .venv/check.stamp requirements/test.txt requirements/megatron-source.txt
 	$(PIP) -r requirements/test.txt
+	$(PIP) -r requirements/megatron-source.txt --target .venv/megatron-core --upgrade --no-deps --no-compile \
+		--only-binary :all: --python-version 3.12 --ignore-requires-python
 	touch $@

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 GIT_IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+ENTRY_SCRIPT = """
+from megatron.training.arguments import parse_and_validate_args
+
+if __name__ == "__main__":
+    parse_and_validate_args()
+"""
 
 
 @pytest.hookimpl(wrapper=True)
@@ -121,3 +128,26 @@ def megatron():
     if not os.environ.get("MEGATRON_LM"):
         pytest.skip("name a Megatron-LM checkout: make test MEGATRON_LM=DIR")
     return Path(os.environ["MEGATRON_LM"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def megatron_source(project_root, tmp_path_factory):
+    """Real source that needs no checkout: a megatron-core wheel, and an entry script for it."""
+    package = project_root / ".venv/megatron-core/megatron"
+    if not package.is_dir():
+        pytest.skip("`make test` unpacks the megatron-core wheel that this test reads")
+    root = tmp_path_factory.mktemp("megatron")
+    (root / "megatron").symlink_to(package)
+    (root / "pretrain_gpt.py").write_text(ENTRY_SCRIPT)
+    return root
+
+
+@pytest.fixture(scope="session")
+def python39():
+    """The oldest Python that a skill's scripts promise to run on."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    for name in (os.environ.get("PYTHON39", "python3.9"), *pyenv.glob("versions/3.9*/bin/python")):
+        path = shutil.which(name)
+        if path and subprocess.run([path, "-V"], capture_output=True).returncode == 0:
+            return path
+    pytest.skip("install Python 3.9, or name it: make test PYTHON39=PATH")

@@ -5,8 +5,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from doctruth_pysource.modules import parse
+
 from doctruth.documents.snippet import Snippet
-from doctruth.pysource.modules import parse
 
 _PROMPT = re.compile(r"\s*(>>>|\.\.\.) ")
 _PLACEHOLDER = re.compile(r"(?<![\w)\]])<[\w -]+>|…")

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from doctruth_pysource.modules import bound_name, dotted
+
 from doctruth.documents.document import Document, Fence, per_document
 from doctruth.documents.python_code import parsed_parts, token_of
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import Wording
-from doctruth.pysource.modules import bound_name, dotted
 from doctruth.shell.scripts import launches_in
 
 Scope = Literal["import", "module", "bare"]

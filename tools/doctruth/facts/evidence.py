@@ -4,9 +4,10 @@ import ast
 import json
 from typing import Any
 
+from doctruth_pysource.modules import bindings, parse
+
 from doctruth.facts.paths import locate
 from doctruth.globs import is_glob
-from doctruth.pysource.modules import bindings, parse
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, per_tree
 

@@ -3,14 +3,15 @@
 import ast
 import re
 
+from doctruth_pysource.dataclass_flags import FACTORY
+from doctruth_pysource.flags import flags_added_by, read_flags
+from doctruth_pysource.flagset import FlagSet
+from doctruth_pysource.modules import Definition
+
 from doctruth.documents.reading import TEMPLATE_SUFFIXES
 from doctruth.facts.python import project
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
-from doctruth.pysource.dataclass_flags import FACTORY
-from doctruth.pysource.flags import flags_added_by, read_flags
-from doctruth.pysource.flagset import FlagSet
-from doctruth.pysource.modules import Definition
 from doctruth.shell.case_flags import read_case_flags
 from doctruth.similar import closest, misspelling_of
 from doctruth.targets.target import Fact

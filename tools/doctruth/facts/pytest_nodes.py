@@ -2,10 +2,11 @@
 
 import re
 
+from doctruth_pysource import classes
+from doctruth_pysource.modules import Definition, Module, Symbol
+
 from doctruth.facts.paths import one_file
 from doctruth.facts.python import DYNAMIC, project
-from doctruth.pysource import classes
-from doctruth.pysource.modules import Definition, Module, Symbol
 from doctruth.similar import closest
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree

@@ -6,9 +6,10 @@ import re
 import shlex
 from typing import Any
 
+from doctruth_pysource.modules import parse
+
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
-from doctruth.pysource.modules import parse
 from doctruth.shell.options import PYTEST, PYTEST_PLUGINS
 from doctruth.similar import closest, variant_of
 from doctruth.targets.target import Fact

@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from doctruth_pysource import classes
+from doctruth_pysource.modules import Definition, Module, Outside, Project, Symbol
+
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
-from doctruth.pysource import classes
-from doctruth.pysource.modules import Definition, Module, Outside, Project, Symbol
 from doctruth.similar import closest, misspelling_of, variant_of
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, join, per_tree

@@ -2,9 +2,9 @@
 
 import re
 
+from doctruth_pysource.flagset import FlagSet
 from tree_sitter import Node
 
-from doctruth.pysource.flagset import FlagSet
 from doctruth.shell.commands import descendants, syntax_tree
 
 _ALL_ARGUMENTS = re.compile(r"\$\{?[@*]")

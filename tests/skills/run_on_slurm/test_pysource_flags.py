@@ -1,12 +1,11 @@
-import ast
 import subprocess
 import sys
 
 import pytest
 from doctruth.facts.python import project
-from doctruth.pysource.flags import flags_added_by, read_flags
-from doctruth.pysource.modules import Project
 from doctruth.targets.folder import Folder
+from doctruth_pysource.flags import flags_added_by, read_flags
+from doctruth_pysource.modules import Project
 
 HELPERS = """
 import argparse
@@ -137,15 +136,6 @@ def test_dataclass_fields_become_flags():
 
 def test_a_factory_with_other_naming_rules_leaves_a_gap():
     assert read(PARSER + GENERATED, config=CONFIG, factory=FACTORY.replace("disable", "off")).gap
-
-
-def test_the_package_needs_only_the_standard_library_of_python_3_9(project_root):
-    for path in (project_root / "tools/doctruth/pysource").glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 9))):
-            if isinstance(node, ast.Import):
-                assert {alias.name for alias in node.names} <= sys.stdlib_module_names
-            elif isinstance(node, ast.ImportFrom) and node.level != 1:
-                assert node.module.partition(".")[0] in sys.stdlib_module_names
 
 
 @pytest.mark.megatron
