@@ -1,0 +1,1 @@
+"""A throwaway Slurm cluster on one machine, which nothing outside can reach."""

@@ -1,0 +1,3 @@
+from private_slurm.cli import main
+
+raise SystemExit(main())
