@@ -1,0 +1,193 @@
+"""Sees through srun, containers and launchers to the program or the shell that they start."""
+
+from __future__ import annotations
+
+import re
+
+from . import slurm
+from .reading import Reading, count, known
+
+_PYTHON = r"python[\d.]*"
+_LAUNCHERS = "torchrun|ft_launcher|deepspeed|accelerate"
+_MODULES = ("torch.distributed.run", "torch.distributed.launch")
+_SHELLS = "bash|sh|dash|zsh"
+_WRAPPERS = (
+    "srun|sbatch|salloc|mpirun|mpiexec|env|time|timeout|nohup|nice|stdbuf|numactl|taskset|setsid|"
+    "sudo|nsys|ncu|uv|poetry|pixi|conda|mamba|micromamba|docker|podman|apptainer|singularity|enroot"
+)
+# These name programs and start none.
+_INERT = (
+    "echo|printf|which|type|hash|grep|egrep|pgrep|pkill|killall|cat|ls|cp|mv|rm|ln|chmod|sed|awk|"
+    r"pip\d?|apt|apt-get|git|module|ml|alias|trap|logger|update-alternatives|tee|man"
+)
+_TAKES_A_NAME = ("-J", "--job-name", "--name", "--python", "--output", "-o", "-p", "--partition")
+_SETS_A_VARIABLE = (("docker", "-e"), ("podman", "-e"), ("enroot", "-e"), ("mpirun", "-x"))
+_SWITCHES = re.compile(
+    "-m|--(module|standalone|no-python|run-path|use-env|virtual-local-rank|no-local-rank|"
+    "no-ssh(-check)?|force-multi|save-pid|bind-cores-to-rank|multi-gpu|use-deepspeed|use-fsdp)"
+)
+
+
+def _is(names: str, word: str) -> bool:
+    return bool(re.fullmatch(names, word.rpartition("/")[2]))
+
+
+class Launch:
+    """A command on its way from the shell to the program."""
+
+    def __init__(
+        self, reading: Reading, env: dict[str, str], gpus: int | None, notes: list[str]
+    ) -> None:
+        self.reading, self.env, self.gpus, self.notes = reading, env, gpus, notes
+        self.submitted: dict[str, str] | None = None  # sbatch's options, if it takes the script
+
+    def follow(self, words: list[str]) -> list[str] | None:
+        """Report a Python program. If a shell is started instead, return its arguments."""
+        while words:
+            self.reading.spend(1 + len(words) // 10)
+            name, rest = words[0].rpartition("/")[2], words[1:]
+            if _is(_SHELLS, name):
+                return rest
+            if name.endswith((".sh", ".sbatch", ".slurm")):
+                return words
+            if name.endswith(".py"):
+                self.reading.report(words, self.env, self.gpus, self.notes)
+                break
+            if _is(_PYTHON, name) or (not known(name) and rest[:1] in (["-m"], ["-u"])):
+                words = self._python(rest)
+            elif _is(_LAUNCHERS, name):
+                words = self._launcher(name, rest[rest[:1] == ["launch"] :])
+            elif name == "env":
+                words = self._env(rest)
+            elif name == "sbatch":
+                script = self._wrapper(name, rest)
+                self.submitted = asked = slurm.options(rest[: len(rest) - len(script)])
+                return ["-c", asked["wrap"]] if "wrap" in asked else script
+            else:
+                words = [] if _is(_INERT, name) else self._wrapper(name, rest)
+        return None
+
+    def _python(self, words: list[str]) -> list[str]:
+        while words and words[0].startswith("-"):
+            option, *words = words
+            if match := re.fullmatch("-[uBOEIsS]*m(.*)", option):
+                words = [match[1]] * bool(match[1]) + words
+                if words and words[0] in _MODULES:
+                    return ["torchrun", *words[1:]]
+                break
+            if option == "-" or re.match("-[uBOEIsS]*c", option):
+                return []
+            words = words[option in ("-W", "-X") :]
+        if words and words[0] not in ("pip", "venv"):
+            self.reading.report(words, self.env, self.gpus, self.notes)
+        return []
+
+    def _launcher(self, name: str, words: list[str]) -> list[str]:
+        given: dict[str, str] = {}
+        at, hidden = 0, False
+        last_program = max((at for at, w in enumerate(words) if w.endswith(".py")), default=0)
+        while at < len(words):
+            word, following = words[at], "".join(words[at + 1 : at + 2])
+            option, sign, value = word.replace("_", "-").partition("=")
+            if word.startswith("-"):
+                at += 1
+                if word == "--":
+                    break
+                if not (sign or _SWITCHES.fullmatch(option) or re.match(r"--|.*\.py$", following)):
+                    value, at = following, at + 1
+                given["--nproc-per-node" if option.startswith("--nproc") else option] = value
+            elif not (known(word) or word.endswith(".py")) and (
+                at < last_program or re.match("--(nproc|nnodes|node|master|rdzv)|-m$", following)
+            ):
+                at, hidden = at + 1, True  # unread options of the launcher
+            else:
+                break
+        self.gpus = self._world_size(name, given, "" if hidden else "1")
+        words = words[at:]
+        if name in ("torchrun", "ft_launcher"):
+            words[1:] = [self._fill_macros(word) for word in words[1:]]
+        if "--no-python" in given:
+            return words
+        if words:
+            self.reading.report(words, self.env, self.gpus, self.notes)
+        return []
+
+    def _fill_macros(self, word: str) -> str:
+        return re.sub(
+            r"\$(\$|local_rank\b|\{local_rank\})",
+            lambda macro: "$" if macro[1] == "$" else self.reading.unread(macro[0], False),
+            word,
+        )
+
+    def _world_size(self, name: str, given: dict[str, str], default: str) -> int | None:
+        if name == "accelerate":
+            return count(given.get("--num-processes", ""))
+        if name == "deepspeed":
+            nodes = given.get("--num-nodes", "" if "--hostfile" in given else default)
+            each = given.get("--num-gpus", "")
+        else:
+            nodes = given.get("--nnodes", self.env.get("PET_NNODES", default))
+            each = given.get("--nproc-per-node", self.env.get("PET_NPROC_PER_NODE", default))
+        if each in ("gpu", "auto"):
+            each = self.env.get("SLURM_GPUS_ON_NODE", "")
+        return (slurm.fixed_count(nodes) or 0) * (count(each) or 0) or None
+
+    def _env(self, words: list[str]) -> list[str]:
+        words = words[::-1]
+        while words and (words[-1].startswith("-") or "=" in words[-1]):
+            word = words.pop()
+            name, _, value = word.partition("=")
+            if word in ("-u", "--unset", "-C", "--chdir") and words:
+                value = words.pop()
+            if word in ("-", "-i", "--ignore-environment"):
+                self.env.clear()
+            elif name == "--unset" or word.startswith("-u"):
+                self.env.pop(value or word[2:], None)
+            elif not word.startswith("-"):
+                self.env[name] = value
+        return words[::-1]
+
+    def _wrapper(self, name: str, words: list[str]) -> list[str]:
+        """Skip to the first word that names a program: wrappers have too many options to list."""
+        starts = f"{_PYTHON}|{_LAUNCHERS}"
+        familiar = _is(_WRAPPERS, name) or not known(name)
+        if familiar:
+            starts += rf"|{_SHELLS}|{_WRAPPERS}|echo|printf|pip|.*\.(py|sh|sbatch|slurm)"
+        for at, word in enumerate(words):
+            option = word.startswith("-") or "=" in word or (at and words[at - 1] in _TAKES_A_NAME)
+            if not option and _is(starts, word):
+                break
+        else:
+            return []
+        own, words = words[:at], words[at:]
+        if not _is(_WRAPPERS, name):
+            self.notes.append(f"`{name}` is assumed to pass its arguments on unchanged.")
+        if name == "srun":
+            self.gpus = slurm.step(slurm.options(own), self.env, self.reading)
+            if ":" in words:
+                self.notes.append("srun takes a lone `:` for a second step, and drops the rest.")
+                words = words[: words.index(":")]
+        else:
+            self._wrapper_options(name, own)
+        hidden = words[0].endswith(".py") and any(re.match("--(nproc|nnodes)", w) for w in own)
+        if hidden:  # a launcher that an unread variable names
+            return ["torchrun", *own[not known(own[0]) :], *words]
+        if words[0].endswith(".py") and not known([name, *own][-1][:1]):
+            self.gpus = None  # the unread word may be a launcher
+        return words
+
+    def _wrapper_options(self, name: str, words: list[str]) -> None:
+        outside = dict(self.env)
+        if name in ("docker", "podman") or "--cleanenv" in words:
+            self.env.clear()
+            self.notes.append("The variables that the container image sets are not known.")
+        for word, following in zip(words, [*words[1:], ""]):
+            option, sign, value = word.partition("=")
+            value = value if sign else following
+            if name in ("mpirun", "mpiexec") and option in ("-n", "-np", "--np"):
+                self.gpus = count(value)
+            elif option == "--env" or (name, option) in _SETS_A_VARIABLE:
+                for item in value.split(",") if name in ("apptainer", "singularity") else [value]:
+                    variable, sign, text = item.partition("=")
+                    if sign or variable in outside:
+                        self.env[variable] = text if sign else outside[variable]
