@@ -32,9 +32,18 @@ def read_script(
     text = clean(text)
     if directives := slurm.directives(text):
         slurm.allocate(slurm.options(directives), env, reading)
-    shell = Shell(State(reading, env, args), [folder], Launch(reading, env, None, []))
-    try:
+
+    def exits() -> bool:
+        shell = Shell(State(reading, env, args), [folder], Launch(reading, env, None, []))
         shell.read(text)
+        return shell.state.ended
+
+    try:
+        if exits() and reading.assumptions and not reading.calls:
+            # As when a loop over no options leaves a required setting empty.
+            reading.notes.append("The script exits as it is, so values are assumed to be given.")
+            reading.doubting = True
+            exits()
     except RecursionError:
         raise ScriptError(
             f"line {reading.line}: the script nests or calls itself too deeply to be followed. "

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .conditions import decide, either, negate
 from .expansion import fields, pattern, string
 from .reading import known
@@ -121,11 +123,18 @@ class Flow:
 
     def _loop(self, node: For | While) -> None:
         values = fields(node.words, self.state) if isinstance(node, For) else []
+        globs = isinstance(node, For) and any(
+            re.search("[*?]", bare([part])) for word in node.words for part in word
+        )
         done: list[State] = []
         for turn in range(len(values) if isinstance(node, For) else _ROUNDS):
             if isinstance(node, For):
-                self.state.set(node.name, values[turn])
-                self.state.status = True if known(values[turn][-1:]) else None
+                value = values[turn]
+                if globs and re.search("[*?]", value):
+                    value = self.reading.unread(value, False)
+                self.state.set(node.name, value)
+                # A word that is wholly unread may stand for any number of turns.
+                self.state.status = True if known(value) or len(value) > 1 else None
             else:
                 self.run(node.condition)
             if turn == _ROUNDS - 1 and isinstance(node, While):

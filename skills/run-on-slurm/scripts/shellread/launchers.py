@@ -20,7 +20,11 @@ _INERT = (
     "echo|printf|which|type|hash|grep|egrep|pgrep|pkill|killall|cat|ls|cp|mv|rm|ln|chmod|sed|awk|"
     r"pip\d?|apt|apt-get|git|module|ml|alias|trap|logger|update-alternatives|tee|man"
 )
-_TAKES_A_NAME = ("-J", "--job-name", "--name", "--python", "--output", "-o", "-p", "--partition")
+# The value after one of these may look like a program, as in `--pwd /opt/env`.
+_TAKES_A_NAME = re.compile(
+    "-[JopwBD]|--(job-name|name|python|output|partition|prefix|bind|pwd|chdir|workdir|"
+    "container-(image|name|mounts|workdir))"
+)
 _SETS_A_VARIABLE = (("docker", "-e"), ("podman", "-e"), ("enroot", "-e"), ("mpirun", "-x"))
 _SWITCHES = re.compile(
     "-m|--(module|standalone|no-python|run-path|use-env|virtual-local-rank|no-local-rank|"
@@ -149,12 +153,11 @@ class Launch:
 
     def _wrapper(self, name: str, words: list[str]) -> list[str]:
         """Skip to the first word that names a program: wrappers have too many options to list."""
-        starts = f"{_PYTHON}|{_LAUNCHERS}"
-        familiar = _is(_WRAPPERS, name) or not known(name)
-        if familiar:
-            starts += rf"|{_SHELLS}|{_WRAPPERS}|echo|printf|pip|.*\.(py|sh|sbatch|slurm)"
+        starts = f"{_PYTHON}|{_LAUNCHERS}|{_SHELLS}"
+        if _is(_WRAPPERS, name) or not known(name):
+            starts += rf"|{_WRAPPERS}|echo|printf|pip|.*\.(py|sh|sbatch|slurm)"
         for at, word in enumerate(words):
-            option = word.startswith("-") or "=" in word or (at and words[at - 1] in _TAKES_A_NAME)
+            option = re.search("^-|[=:]", word) or (at and _TAKES_A_NAME.fullmatch(words[at - 1]))
             if not option and _is(starts, word):
                 break
         else:

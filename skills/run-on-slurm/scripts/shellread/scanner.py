@@ -18,12 +18,17 @@ _ESCAPES = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?"))
 
 def _unescape(match: re.Match[str]) -> str:
     code = match[1]
-    if code[0] in "01234567":
-        return chr(int(code, 8))
+    if code[0] in "01234567" or (code[0] == "x" and code[1:]):
+        byte = int(code[1:], 16) if code[0] == "x" else int(code, 8) % 256
+        return bytes([byte]).decode(errors="surrogateescape")
     if len(code) > 1:
         number = int(code[1:], 16)
         return match[0] if 0xD800 <= number <= 0xDFFF else chr(number)
     return _ESCAPES.get(code, match[0])
+
+
+def _decode(escaped_bytes: re.Match[str]) -> str:
+    return escaped_bytes[0].encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 class Scanner:
@@ -152,7 +157,8 @@ class Scanner:
         start = self.at
         self.at += 1
         if not quoted and (text := self.take(r"'(?:[^'\\]|\\.)*'")):
-            return Text(_ESCAPE.sub(_unescape, text[1:-1]).partition("\0")[0], "$")
+            text = _ESCAPE.sub(_unescape, text[1:-1]).partition("\0")[0]
+            return Text(re.sub("[\udc80-\udcff]+", _decode, text), "$")
         if name := self.take(r"[A-Za-z_]\w*|[0-9@*#?$!-]"):
             return Parameter("$" + name, quoted, name)
         if self.take(r"\{"):

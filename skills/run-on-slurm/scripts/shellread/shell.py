@@ -84,6 +84,8 @@ class Shell(Flow):
             args = args[:-1] if name == "[" else args
             state.status = decide([[Text(arg, '"')] for arg in args], args, state)
         elif name == "eval":
+            if any(len(arg) == 1 and not known(arg) for arg in args[:1]):
+                self.reading.note(f"what `eval {args[0]}` sets is not known.")
             self.read(" ".join(args), command.line)
         elif name in ("source", ".") and args:
             self._source(args[0], args[1:], command.line)
