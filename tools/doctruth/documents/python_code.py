@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from doctruth_pysource.modules import parse
+from doctruth_pysource.syntax import parse
 
 from doctruth.documents.snippet import Snippet
 

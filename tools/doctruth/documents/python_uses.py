@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from doctruth_pysource.modules import bound_name, dotted
+from doctruth_pysource.syntax import bound_name, dotted
 
 from doctruth.documents.document import Document, Fence, per_document
 from doctruth.documents.python_code import parsed_parts, token_of

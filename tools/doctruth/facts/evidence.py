@@ -4,7 +4,7 @@ import ast
 import json
 from typing import Any
 
-from doctruth_pysource.modules import bindings, parse
+from doctruth_pysource.syntax import bindings, parse
 
 from doctruth.facts.paths import locate
 from doctruth.globs import is_glob

@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import Any
 
-from doctruth_pysource.modules import parse
+from doctruth_pysource.syntax import parse
 
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .flagset import FlagSet
+from .flagset import COMPUTED, FlagSet, Option
 from .modules import Outside
+from .syntax import dotted
 
+WRITTEN = "as written"  # no keyword can have this name
 _SAME_FLAGS = {"add_argument_group", "add_mutually_exclusive_group", "add_subparsers"}
 _NO_EFFECT = {
     "error", "exit", "set_defaults", "get_default", "print_help", "print_usage", "format_help",
@@ -20,6 +23,14 @@ class Constant:
     """A literal. A list or tuple holds values, which need not be constants themselves."""
 
     value: object
+
+
+@dataclass(frozen=True)
+class Written:
+    """A call of `add_argument`, for the keywords that are read and not traced."""
+
+    call: ast.Call
+    path: str
 
 
 @dataclass(eq=False)
@@ -43,7 +54,7 @@ class Parser(FlagSet):
             else [None]
         ):
             if isinstance(parent, Parser):
-                self.flags |= parent.flags
+                self.take(parent)
             if not isinstance(parent, Parser) or parent.gap:
                 self.doubt("a parent parser cannot be read")
 
@@ -72,9 +83,40 @@ class Parser(FlagSet):
             Constant("..."),
         ):
             self.doubt("it passes the remaining arguments on")
-        flags = {name for name in names if name.startswith("-")}
+        flags = [name for name in names if name.startswith("-")]
+        if not flags:
+            return
+        first = next((flag for flag in flags if flag.startswith("--")), flags[0])
+        option = Option(tuple(flags), first.lstrip("-").replace("-", "_"))
+        if isinstance(written := keywords.get(WRITTEN), Written):
+            option.path, option.line = written.path, written.call.lineno
+            configure(option, {k.arg or "**": k.value for k in written.call.keywords})
         action = keywords.get("action")
         # A custom action may add a negative spelling, as BooleanOptionalAction does.
         if "Bool" in getattr(action, "name", getattr(getattr(action, "node", None), "name", "")):
-            flags |= {f"--no-{flag[2:]}" for flag in flags if flag.startswith("--")}
-        self.flags |= flags
+            option.names += tuple(f"--no-{flag[2:]}" for flag in flags if flag.startswith("--"))
+            option.action = "toggle"
+        self.add(option)
+
+
+def literal(node: ast.expr) -> object:
+    if isinstance(node, ast.Constant):
+        return node.value
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return COMPUTED
+
+
+def configure(option: Option, keywords: Mapping[str, ast.expr]) -> None:
+    """Apply the keyword arguments of `add_argument`, as they are written."""
+    for name in ("action", "nargs", "choices", "default"):
+        if name in keywords or "**" in keywords:
+            setattr(option, name, literal(keywords[name]) if name in keywords else COMPUTED)
+    for name in ("dest", "help"):
+        if isinstance(text := getattr(keywords.get(name), "value", None), str):
+            setattr(option, name, text)
+    if "type" in keywords:
+        option.type_name = dotted(keywords["type"]) or "computed"
+    if "default" not in keywords and option.default is None:
+        option.default = {"store_true": False, "store_false": True}.get(str(option.action))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass, field
 
-from .modules import FUNCTIONS, Definition, Outside, bindings, dotted, statements
+from .modules import Definition, Module, Outside
+from .syntax import FUNCTIONS, bindings, dotted, statements
 
 _EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 _ENUM_BASES = {"Enum", "IntEnum", "Flag", "IntFlag"}
@@ -22,6 +24,13 @@ class Names:
 
     names: set[str] = field(default_factory=set)
     gap: str = ""
+
+
+@dataclass(frozen=True)
+class Field:
+    module: Module
+    node: ast.AnnAssign
+    doc: str
 
 
 def is_class(definition: object) -> bool:
@@ -115,15 +124,20 @@ def is_false(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is False
 
 
-def init_fields(cls: Definition) -> dict[str, ast.AnnAssign]:
+def init_fields(cls: Definition) -> dict[str, Field]:
     """The fields that a dataclass's `__init__` takes, inherited ones included."""
     found = {}
     for owner in reversed(lineage(cls)[0]):
-        for node in statements(_body(owner)) if "dataclass" in decorators(owner.node) else ():
+        body = list(statements(_body(owner))) if "dataclass" in decorators(owner.node) else []
+        for node, following in zip(body, [*body[1:], None]):
             if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
-                if not any(word in ast.dump(node.annotation) for word in ("ClassVar", "KW_ONLY")):
-                    found[node.target.id] = node
-    return {name: node for name, node in found.items() if not is_false(keyword(node.value, "init"))}
+                outer = getattr(node.annotation, "value", node.annotation)
+                if not re.search("ClassVar|KW_ONLY", dotted(outer) or str(outer)):
+                    doc = following.value if isinstance(following, ast.Expr) else None
+                    found[node.target.id] = Field(
+                        owner.module, node, str(getattr(doc, "value", ""))
+                    )
+    return {name: f for name, f in found.items() if not is_false(keyword(f.node.value, "init"))}
 
 
 def parameters(callee: Definition) -> Names:

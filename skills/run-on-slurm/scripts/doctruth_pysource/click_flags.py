@@ -6,7 +6,8 @@ import ast
 
 from .classes import decorators, keyword
 from .flagset import FlagSet
-from .modules import FUNCTIONS, Module, Outside
+from .modules import Module, Outside
+from .syntax import FUNCTIONS
 
 _HARMLESS = {"command", "group", "argument", "pass_context", "pass_obj", "record", "staticmethod"}
 _BUILT_IN = {

@@ -4,58 +4,90 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection
+from functools import lru_cache
 
-from .classes import init_fields, is_false, keyword, lineage
-from .flagset import FlagSet
-from .modules import Definition, dotted
+from .argparse_model import configure, literal
+from .classes import Field, init_fields, is_false, keyword, lineage
+from .flagset import COMPUTED, FlagSet, Option
+from .modules import Definition, Module
+from .syntax import bindings, dotted
 
 FACTORY = "ArgumentGroupFactory"
 # The naming rules below hold only for a factory that still has these strings in its code.
 _MARKS = {"argparse_meta", "arg_names", "no", "disable", "store_false"}
 
 
+@lru_cache(maxsize=8)
 def is_factory(cls: Definition) -> bool:
     if getattr(cls.node, "name", "") != FACTORY:
         return False
     return {node.value for node in ast.walk(cls.node) if isinstance(node, ast.Constant)} >= _MARKS
 
 
-def _entry(mapping: ast.expr | None, key: str) -> ast.expr | None:
+def _entries(mapping: ast.expr | None) -> dict[str, ast.expr]:
     if isinstance(mapping, ast.Dict):
         pairs = zip(mapping.keys, mapping.values)
-        return next((v for k, v in pairs if isinstance(k, ast.Constant) and k.value == key), None)
-    return keyword(mapping, key)
+        return {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
+    return {k.arg: k.value for k in getattr(mapping, "keywords", ()) if k.arg}
 
 
-def _is_bool(annotation: ast.expr) -> bool:
-    return ast.unparse(annotation).replace("typing.", "") in (
-        "bool",
-        "Optional[bool]",
-        "bool | None",
-        "Union[bool, None]",
+def _apply_annotation(option: Option, annotation: ast.expr, module: Module) -> None:
+    if isinstance(annotation, ast.BinOp) and literal(annotation.right) is None:
+        _apply_annotation(option, annotation.left, module)
+    elif isinstance(annotation, ast.Subscript):
+        outer = dotted(annotation.value).rpartition(".")[2]
+        inner = getattr(annotation.slice, "elts", [annotation.slice])
+        if outer == "Literal":
+            option.choices = literal(ast.Tuple(inner, ast.Load()))
+            option.type_name = type(literal(inner[0])).__name__
+        elif outer in ("list", "List", "Optional", "Union"):
+            option.nargs = "+" if outer.lower() == "list" else option.nargs
+            if len(inner) == 1 or literal(inner[1]) is None:
+                _apply_annotation(option, inner[0], module)
+    elif dotted(annotation) in ("bool", "int", "float", "str"):
+        option.type_name = dotted(annotation)
+    elif dotted(annotation):
+        kind = module.project.evaluate(module, annotation)
+        if isinstance(kind, Definition) and any(b.endswith("Enum") for b in lineage(kind)[1]):
+            members = bindings(getattr(kind.node, "body", ()))
+            option.choices = [n for n, nodes in members.items() if isinstance(nodes[0], ast.Assign)]
+
+
+def _option(name: str, field: Field) -> Option:
+    """The factory's own reading of a field, before its metadata."""
+    node, dashed = field.node, name.replace("_", "-")
+    is_field = isinstance(node.value, ast.Call) and dotted(node.value.func).endswith("field")
+    default = keyword(node.value, "default") if is_field else node.value
+    option = Option(
+        (f"--{dashed}",), name, help=field.doc, path=field.module.path, line=node.lineno
     )
+    option.default = COMPUTED if default is None else literal(default)
+    if getattr(keyword(node.value, "default_factory"), "id", "") == "list":
+        option.default = []
+    _apply_annotation(option, node.annotation, field.module)
+    if option.type_name == "bool":
+        option.action, option.type_name = "store_true", ""
+        if not is_false(default):
+            option.action, option.names = "store_false", (f"--no-{dashed}", f"--disable-{dashed}")
+    return option
 
 
 def add_dataclass_flags(cls: Definition, exclude: Collection[str], into: FlagSet) -> None:
     if outside := lineage(cls)[1]:
         into.doubt(f"flags come from the fields of {outside[0]}")
-    for name, node in init_fields(cls).items():
+    for name, field in init_fields(cls).items():
         if name in exclude:
             continue
-        is_field = isinstance(node.value, ast.Call) and dotted(node.value.func).endswith("field")
-        default = keyword(node.value, "default") if is_field else node.value
-        metadata = keyword(node.value, "metadata")
-        meta = _entry(metadata, "argparse_meta")
-        spellings = _entry(meta, "arg_names")
-        dashed = name.replace("_", "-")
+        option = _option(name, field)
+        metadata = keyword(field.node.value, "metadata")
+        meta = _entries(metadata).get("argparse_meta")
         if any(part is not None and not isinstance(part, ast.Dict) for part in (metadata, meta)):
             into.doubt(f"the metadata of the field {name} is computed")
-        if spellings is not None:
+        if overrides := _entries(meta):
+            configure(option, overrides)
+        if spellings := overrides.get("arg_names"):
             items = getattr(spellings, "elts", [spellings])
-            into.flags.update(str(item.value) for item in items if isinstance(item, ast.Constant))
-            if not all(isinstance(item, ast.Constant) for item in items):
+            option.names = tuple(str(i.value) for i in items if isinstance(i, ast.Constant))
+            if len(option.names) < len(items):
                 into.doubt(f"the flags of the field {name} are computed")
-        elif _is_bool(node.annotation) and not is_false(default):
-            into.flags.update((f"--no-{dashed}", f"--disable-{dashed}"))
-        else:
-            into.flags.add(f"--{dashed}")
+        into.add(option)

@@ -21,13 +21,16 @@ def _tracer_call(tracer: Tracer, function: Definition, args: list[object]) -> No
         tracer.call(callee, args, {})
 
 
-def read_flags(module: Module, function: str = "") -> FlagSet:
-    """Of a module that is run as a script, or of an entry point in it."""
+def read_flags(module: Module, function: str = "", *, first_only: bool = False) -> FlagSet:
+    """Of a module that is run as a script, or of an entry point in it.
+
+    With `first_only`, reading stops at the first parser that refuses unknown flags.
+    """
     entry = module.project.member(module, function) if function else None
     module = entry.module if isinstance(entry, Definition) else module
     if module.tree is None:
         return FlagSet(gap="this Python cannot parse it")
-    tracer = Tracer(module)
+    tracer = Tracer(module, first_only=first_only)
     try:
         tracer.run(module.tree.body, tracer.top(module))
         if isinstance(entry, Definition):

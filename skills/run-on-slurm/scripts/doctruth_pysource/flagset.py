@@ -4,6 +4,24 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+COMPUTED = object()
+
+
+@dataclass
+class Option:
+    """One call of `add_argument`. What the source does not spell out is `COMPUTED`."""
+
+    names: tuple[str, ...]
+    dest: str
+    action: object = "store"
+    nargs: object = None
+    type_name: str = ""
+    choices: object = None
+    default: object = None
+    help: str = ""
+    path: str = ""
+    line: int = 0
+
 
 @dataclass(eq=False)
 class FlagSet:
@@ -12,6 +30,15 @@ class FlagSet:
     flags: set[str] = field(default_factory=set)
     allows_abbreviations: bool = False
     gap: str = ""
+    options: dict[str, Option] = field(default_factory=dict)
+
+    def add(self, option: Option) -> None:
+        self.flags.update(option.names)
+        self.options.update(dict.fromkeys(option.names, option))
+
+    def take(self, other: FlagSet) -> None:
+        self.flags |= other.flags
+        self.options.update(other.options)
 
     def doubt(self, reason: str) -> None:
         self.gap = self.gap or reason

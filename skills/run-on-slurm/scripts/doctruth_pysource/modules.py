@@ -4,72 +4,14 @@ from __future__ import annotations
 
 import ast
 import posixpath
-import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Union
 
+from .syntax import FUNCTIONS, TopLevelNames, bound_name, dotted, parse
+
 _EXTENSIONS = (".py", ".pyi", ".pyx", ".so", ".pyd")
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
-
-def parse(text: str) -> ast.Module | None:
-    """None for source that this Python cannot parse, which may only be newer than it."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def dotted(node: ast.AST) -> str:
-    """`a.b.c` for a chain of attributes on a name; otherwise empty."""
-    if isinstance(node, ast.Attribute):
-        base = dotted(node.value)
-        return f"{base}.{node.attr}" if base else ""
-    return node.id if isinstance(node, ast.Name) else ""
-
-
-def bound_name(alias: ast.alias) -> str:
-    """The name that one part of an import statement binds."""
-    return alias.asname or alias.name.partition(".")[0]
-
-
-def statements(body: Iterable[ast.AST]) -> Iterator[ast.stmt]:
-    """The statements of one scope, including those under `if`, `try`, `with` and loops."""
-    for node in body:
-        if isinstance(node, ast.stmt):
-            yield node
-        if not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            for part in ("body", "handlers", "orelse", "finalbody", "cases"):
-                yield from statements(getattr(node, part, ()))
-
-
-def bindings(body: Iterable[ast.stmt]) -> dict[str, list[ast.stmt]]:
-    """For each name of a scope, the statements that bind it. `*` stands for star imports."""
-    found: dict[str, list[ast.stmt]] = {}
-    for node in statements(body):
-        if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            names = [node.name]
-        elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            names = [bound_name(alias) for alias in node.names]
-        else:
-            targets = [
-                *getattr(node, "targets", ()),
-                *(i.optional_vars for i in getattr(node, "items", ())),
-            ]
-            targets += [getattr(node, "target", None), getattr(node, "name", None)]
-            nodes = (
-                n for target in targets if isinstance(target, ast.AST) for n in ast.walk(target)
-            )
-            names = [
-                n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-            ]
-        for name in names:
-            found.setdefault(name, []).append(node)
-    return found
 
 
 @dataclass(eq=False)
@@ -90,8 +32,8 @@ class Module:
         return parse(self.text)
 
     @cached_property
-    def names(self) -> dict[str, list[ast.stmt]]:
-        return bindings(self.tree.body if self.tree else ())
+    def names(self) -> Mapping[str, list[ast.stmt]]:
+        return TopLevelNames(self.text)
 
     def absolute(self, node: ast.ImportFrom) -> str:
         """The dotted name that a `from` import means here."""

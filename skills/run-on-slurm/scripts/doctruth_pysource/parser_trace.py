@@ -11,11 +11,12 @@ import re
 from collections import ChainMap
 from collections.abc import Sequence
 
-from .argparse_model import Constant, Parser
+from .argparse_model import WRITTEN, Constant, Parser, Written
 from .classes import attribute, decorators, is_class, lineage
 from .dataclass_flags import add_dataclass_flags, is_factory
 from .flagset import FlagSet
-from .modules import FUNCTIONS, Definition, Module, Outside, bound_name, dotted, statements
+from .modules import Definition, Module, Outside
+from .syntax import FUNCTIONS, bound_name, dotted, statements
 from .trace_values import (
     UNKNOWN,
     Closure,
@@ -37,8 +38,9 @@ _MOST_CALLS = 3000
 
 
 class Tracer:
-    def __init__(self, entry: Module) -> None:
+    def __init__(self, entry: Module, *, first_only: bool = False) -> None:
         self.entry = entry
+        self.first_only = first_only
         self.project = entry.project
         self.parsers: list[Parser] = []
         self.modules = [entry]
@@ -51,7 +53,7 @@ class Tracer:
         """The flags of every parser seen. They are whole if each strict parser is."""
         merged = FlagSet(gap=self.gap)
         for parser in self.parsers:
-            merged.flags |= parser.flags
+            merged.take(parser)
             if parser.is_strict:
                 merged.allows_abbreviations |= parser.allows_abbreviations
                 merged.doubt(parser.gap)
@@ -69,6 +71,8 @@ class Tracer:
         for node in body:
             self._statement(node, frame)
             if isinstance(node, (ast.Return, ast.Raise)):
+                break
+            if self.first_only and any(parser.is_strict for parser in self.parsers):
                 break
         frame.uncertain -= not certain
 
@@ -261,6 +265,8 @@ class Tracer:
             wanted = node.keywords
         args = self._sequence(node.args, frame)
         keywords = {k.arg or "**": self.value(k.value, frame) for k in wanted}
+        if method == "add_argument":
+            keywords[WRITTEN] = Written(node, frame.module.path)
         if owner.endswith("sys.argv"):
             self.gap = "it rewrites sys.argv"
         if (

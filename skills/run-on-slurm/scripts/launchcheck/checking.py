@@ -1,0 +1,105 @@
+"""Applying the rules to a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from .arguments import read_arguments
+from .checkout import Checkout
+from .config import Config, Undecided
+from .edits import Edit, Fix
+from .launch import CONNECTIONS, Launch
+from .report import Finding, Report
+from .rule import Check
+from .rules import CHECKS, YAML_CHECKS
+
+_LAYOUT = (
+    "gpus", "tp", "pp", "cp", "ep", "dp", "vpp", "gtp", "etp", "expert_dp", "micro_batches",
+    "micro_batch_size", "global_batch_size",
+)  # fmt: skip
+_MOST_TRIALS = 12
+
+
+def _verdict(check: Check, config: Config) -> bool | None:
+    try:
+        return bool(check.is_broken(config))
+    except Undecided:
+        return None
+
+
+def _ending(check: Check, fix: Fix, config: Config) -> Iterator[Edit]:
+    with suppress(Undecided):
+        yield from (edit for edit in fix(config) if _verdict(check, edit.result) is False)
+
+
+def _fixes(check: Check, config: Config, unbroken: Collection[Check]) -> list[str]:
+    """The nearest changes that end this fault and bring no new problem; failing those, any."""
+    clean, partial = [], []
+    for fix in check.fixes:
+        edits = list(islice(_ending(check, fix, config), _MOST_TRIALS))
+        good = (e for e in edits if not any(_verdict(other, e.result) for other in unbroken))
+        clean += [edit.text for edit in islice(good, 1)]
+        partial += [f"{edit.text}, then check again" for edit in edits[:1]]
+    return list(dict.fromkeys(clean or partial))
+
+
+def _checks_for(config: Config) -> Sequence[Check]:
+    return YAML_CHECKS if "yaml_cfg" in config.given else CHECKS
+
+
+def _layout(config: Config) -> dict[str, int | None]:
+    layout: dict[str, int | None] = dict.fromkeys(_LAYOUT)
+    for name in _LAYOUT:
+        with suppress(Undecided):
+            layout[name] = config[name]
+    return layout
+
+
+def check(checkout: Checkout, launch: Launch) -> Report:
+    report = Report(arch=launch.arch)
+    arguments = read_arguments(checkout, launch.args, launch.allowed, report)
+    config = Config(checkout, launch, arguments.values)
+    checks = _checks_for(config)
+    broken: dict[Check, str] = {}
+    reasons = []
+    for candidate in checks:
+        try:
+            if candidate.is_broken(config):
+                broken[candidate] = candidate.message.format_map(config)
+        except Undecided as reason:
+            reasons.append(str(reason))
+    unbroken = [other for other in checks if not other.is_warning and other not in broken]
+    for fault, message in broken.items():
+        source = checkout.locate(fault.source)
+        if fault.is_warning and not source:
+            continue
+        if fault.late:
+            message += ". Megatron-LM fails on this only after the ranks have connected"
+        doubt = ""
+        if not source:
+            doubt = f". That holds at d98e8a64dd; this checkout's {fault.source.path} differs"
+        elif arguments.unread and fault.rule == "required":
+            doubt = f", unless {arguments.unread[0]} gives it"
+        finding = Finding(fault.rule, message + doubt, source, _fixes(fault, config, unbroken))
+        (report.warnings if fault.is_warning or doubt else report.problems).append(finding)
+    if reasons := list(dict.fromkeys(filter(None, reasons))):
+        report.not_checked.append(f"rules that need an unknown value ({'; '.join(reasons)})")
+    if arguments.unread:
+        report.not_checked.append(f"any flags in {', '.join(dict.fromkeys(arguments.unread))}")
+    if checks is CHECKS:
+        report.layout = _layout(config)
+    else:
+        report.not_checked.append("the sizes in the file that --yaml-cfg names")
+    return report
+
+
+def connections_for(checkout: Checkout, launch: Launch) -> str | None:
+    """`1` where the launch fails without it. Otherwise None: the variable is best left unset."""
+    values = read_arguments(checkout, launch.args, launch.allowed, Report()).values
+    env = {name: value for name, value in launch.env.items() if name != CONNECTIONS}
+    config = Config(checkout, replace(launch, env=env), values)
+    demands = (c for c in _checks_for(config) if c.rule == "connections" and not c.is_warning)
+    return "1" if any(_verdict(demand, config) for demand in demands) else None

@@ -1,0 +1,75 @@
+"""From what the user gives (arguments, a command, a script or a model config) to trainer calls."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from shellread import ScriptError, TrainerCall, read_script
+
+from .arguments import shown
+from .checkout import DEFAULT_SCRIPT, Checkout
+from .launch import UsageError
+from .model_config import read_model_config
+from .yaml_files import read_text
+
+# Tell the trainer from a script's other programs, such as one that prepares the data.
+_TRAINER_FLAGS = {
+    "--micro-batch-size",
+    "--num-layers",
+    "--tensor-model-parallel-size",
+    "--yaml-cfg",
+}
+
+
+def _in_shell(
+    text: str, name: str, folder: Path, env: Mapping[str, str], args: Sequence[str]
+) -> list[TrainerCall]:
+    try:
+        calls = read_script(text, folder, env, args)
+    except ScriptError as error:
+        raise UsageError(f"{name}, {error}") from None
+    trainers = [c for c in calls if _TRAINER_FLAGS & {word.partition("=")[0] for word in c.args}]
+    trainers = trainers or [call for call in calls if "pretrain" in call.program]
+    if not trainers:
+        raise UsageError(
+            f"Found no command in {name} that starts a Python program with Megatron-LM's flags. "
+            "Give the flags themselves, after `--`."
+        )
+    return trainers
+
+
+def trainer_calls(
+    path: Path | None, words: Sequence[str], root: Path, env: Mapping[str, str]
+) -> list[tuple[str, TrainerCall]]:
+    """Each with a name that says where it stands. With a script, `words` are its parameters."""
+    if path is None:
+        if words[0].endswith(".py"):
+            return [("", TrainerCall(words[0], list(words[1:]), dict(env), None, 0, []))]
+        if words[0].startswith("-") or not any(word.endswith(".py") for word in words):
+            return [("", TrainerCall(DEFAULT_SCRIPT, list(words), dict(env), None, 0, []))]
+        return [("", _in_shell(shlex.join(words), "the command", Path(), env, ())[0])]
+    if path.is_dir():
+        path /= "model_config.yaml"
+    if path.suffix.lower() in (".yaml", ".yml"):
+        if words:
+            raise UsageError(f"Give either {path} or arguments after `--`, not both.")
+        return list(read_model_config(path, root, env))
+    calls = _in_shell(read_text(path), str(path), path.parent, env, words)
+    return [(f"{path}:{call.line}", call) for call in calls]
+
+
+def checkout_for(root: Path, program: str, beside: Path) -> Checkout:
+    """A job often names its program by a path inside a container, so try the path's tails too."""
+    name = shown(program)
+    if not name.endswith(".py"):
+        name = name.replace(".", "/") + ".py"
+    parts = PurePosixPath(name).parts
+    tails = [root.joinpath(*parts[start:]) for start in range(len(parts))]
+    for path in (tails[0], beside / name, *tails[1:]):
+        if path.is_file():
+            return Checkout(root, str(path.absolute()))
+    checkout = Checkout(root)
+    checkout.flags.doubt(f"it stands in for {shown(program)}, which was not found: see --script")
+    return checkout

@@ -1,0 +1,27 @@
+"""What is to be checked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+ARCHES = ("ampere", "hopper", "blackwell")
+CONNECTIONS = "CUDA_DEVICE_MAX_CONNECTIONS"
+
+
+class UsageError(Exception):
+    """Nothing could be checked. The message names the cause and the next step."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`gpus` is the world size. `allowed` holds globs for the flags of a wrapper program.
+
+    A word of `args`, or a value in `env`, may hold `shellread.UNREAD` around an unknown part.
+    """
+
+    args: Sequence[str]
+    gpus: int
+    arch: str = "hopper"
+    env: Mapping[str, str] = field(default_factory=dict)
+    allowed: Sequence[str] = ()

@@ -1,0 +1,159 @@
+"""How the layers divide among pipeline stages."""
+
+from __future__ import annotations
+
+import re
+
+from ..checkout import Source
+from ..config import Config
+from ..edits import drop, near, use
+from ..rule import PP, Check, in_config, in_validation, refuses
+
+LAYERS = "--num-layers"
+FIRST = "--decoder-first-pipeline-num-layers"
+LAST = "--decoder-last-pipeline-num-layers"
+EMBEDDING = "--account-for-embedding-in-pipeline-split"
+LOSS = "--account-for-loss-in-pipeline-split"
+PER_CHUNK = "--num-layers-per-virtual-pipeline-stage"
+CHUNKS = "--num-virtual-stages-per-pipeline-rank"
+LAYOUT = "--pipeline-model-parallel-layout"
+LAYOUT_FILE = "megatron/core/transformer/pipeline_parallel_layer_layout.py"
+_ONE_OF_THREE = in_validation("int(args.num_layers_per_virtual_pipeline_stage is not None)")
+
+
+def _is_uneven(c: Config) -> bool:
+    return c.first is not None or c.last is not None
+
+
+def _middle_is_wrong(c: Config) -> object:
+    if c.stages or not _is_uneven(c):
+        return False
+    if c.split_stages < 1 or c.split_layers < 1:
+        return c.split_stages or c.split_layers
+    return c.split_layers % c.split_stages
+
+
+def _chunks_are_wrong(c: Config) -> bool:
+    if c.stages or (c.chunks or 1) == 1 or c.pp == 1:
+        return False
+    return any((layers or 0) % c.chunks for layers in (c.stage_layers, c.first, c.last))
+
+
+def _layout_is_wrong(c: Config) -> bool:
+    wanted = f"Et{{{c.num_layers}}}m{{{c.mtp_num_layers or 0}}}L"
+    return not re.fullmatch(wanted, "".join(c.stages or ()))
+
+
+def _beside_pattern(flag: str) -> Check:
+    dest = flag[2:].replace("-", "_")
+    source = (
+        f"assert not args.{dest}" if flag in (EMBEDDING, LOSS) else f"assert args.{dest} is None"
+    )
+    return Check(
+        "hybrid-pattern",
+        lambda c: c.hybrid and c[dest] and (flag not in (FIRST, LAST) or len(c.hybrid) > 1),
+        f"{flag} cannot go with a hybrid pattern, where `|` marks the stages",
+        in_validation(source),
+        [drop(flag)],
+    )
+
+
+CHECKS = (
+    Check(
+        "layers",
+        lambda c: not c.stages and not _is_uneven(c) and c.split_layers % c.pp,
+        "the layers ({split_layers}, with one for each --account-for flag) must be a multiple of PP ({pp})",
+        in_validation("args.transformer_pipeline_model_parallel_size == 0, \\ 'Number of layers"),
+        (*near(PP), *near(LAYERS), use(EMBEDDING), use(LOSS)),
+    ),
+    Check(
+        "layers",
+        _middle_is_wrong,
+        "the layers that the first and last stage leave ({split_layers}) must split evenly over the other stages ({split_stages})",
+        in_config("not num_layers % pipeline_parallel_size == 0"),
+        (*near(FIRST), *near(LAST), *near(LAYERS), *near(PP)),
+    ),
+    Check(
+        "layers",
+        lambda c: any(layers is not None and layers < 1 for layers in (c.first, c.last)),
+        "a first or last stage needs at least one layer",
+        in_config("self.num_layers_in_first_pipeline_stage <= 0"),
+        (*near(FIRST), *near(LAST)),
+    ),
+    *(
+        refuses(
+            "layers",
+            end,
+            extra,
+            in_config(") and ( self.account_for_embedding_in_pipeline_split or"),
+        )
+        for end in (FIRST, LAST)
+        for extra in (EMBEDDING, LOSS)
+    ),
+    *(
+        refuses("layout", LAYOUT, other, in_config("if any_conflict:"))
+        for other in (FIRST, LAST, EMBEDDING, LOSS)
+    ),
+    Check(
+        "layout",
+        lambda c: c.layout is not None and c.stage_count % c.pp,
+        "the layout's stages ({stage_count}) must be a multiple of PP ({pp})",
+        in_validation("num_stages % args.pipeline_model_parallel_size == 0"),
+        near(PP),
+    ),
+    Check(
+        "layout",
+        lambda c: c.layout is not None and _layout_is_wrong(c),
+        "the layout must hold, in order: one E, a t for each of --num-layers ({num_layers}), an m for each of --mtp-num-layers, and one L",
+        Source(LAYOUT_FILE, "self.flatten_layout.count(LayerType.decoder) == num_layers"),
+        [use(LAYERS, lambda c: "".join(c.stages).count("t"))],
+    ),
+    *map(_beside_pattern, (PER_CHUNK, CHUNKS, LAYOUT, EMBEDDING, LOSS, FIRST, LAST)),
+    Check(
+        "hybrid-pattern",
+        lambda c: c.layout is None and c.stage_count % c.pp,
+        "the hybrid pattern's segments ({stage_count}) must be a multiple of PP ({pp})",
+        in_validation("hybrid_pipeline_segments % args.transformer_pipeline_model_parallel_size"),
+        near(PP),
+    ),
+    refuses("virtual-stages", PER_CHUNK, CHUNKS, _ONE_OF_THREE),
+    refuses("virtual-stages", LAYOUT, PER_CHUNK, _ONE_OF_THREE),
+    refuses("virtual-stages", LAYOUT, CHUNKS, _ONE_OF_THREE),
+    Check(
+        "virtual-stages",
+        lambda c: c.layers_per_chunk and not c.chunks and _is_uneven(c),
+        f"with a first or last stage of its own size, use {CHUNKS}, not {PER_CHUNK}",
+        in_validation(
+            "args.decoder_first_pipeline_num_layers is None and args.decoder_last_pipeline_num_layers is None,"
+        ),
+        [drop(PER_CHUNK)],
+    ),
+    Check(
+        "virtual-stages",
+        lambda c: (
+            c.layers_per_chunk
+            and not (c.stages or _is_uneven(c))
+            and c.stage_layers % c.layers_per_chunk
+        ),
+        f"the layers of a stage ({{stage_layers}}) must be a multiple of {PER_CHUNK} ({{layers_per_chunk}})",
+        in_validation("num_layers_per_pipeline_stage % args.num_layers_per_virtual_pipeline_stage"),
+        (*near(PER_CHUNK), *near(LAYERS)),
+    ),
+    Check(
+        "virtual-stages",
+        _chunks_are_wrong,
+        f"the layers of every stage ({{stage_layers}}, and any first or last size) must be a multiple of {CHUNKS} ({{chunks}})",
+        Source(
+            "megatron/core/transformer/transformer_block.py",
+            "num_layers_per_pipeline_rank % vp_size == 0",
+        ),
+        (*near(CHUNKS), *near(LAYERS)),
+    ),
+    Check(
+        "virtual-stages",
+        lambda c: c.pp < (2 if c.overlap_p2p_comm else 3) and c.vpp > 1,
+        "virtual stages need PP above 1, or above 2 with --no-overlap-p2p-communication; PP is {pp}",
+        in_validation("assert args.pipeline_model_parallel_size > 2"),
+        (drop("--no-overlap-p2p-communication"), drop(PER_CHUNK), drop(CHUNKS), use(PP, 2)),
+    ),
+)

@@ -1,0 +1,161 @@
+"""Recomputation and offloading."""
+
+from __future__ import annotations
+
+import re
+
+from ..config import Config
+from ..edits import drop, export, use
+from ..rule import CONFIG, PP, Check, in_config, in_validation, needs, refuses
+
+LAYER_OFFLOAD = "--cpu-offloading-num-layers >0"
+FINE = "--fine-grained-activation-offloading"
+FULL = "--recompute-granularity full"
+SELECTIVE = "--recompute-granularity selective"
+
+
+def _is_recomputed(c: Config, module: str) -> bool:
+    return c.recompute_granularity == "selective" and module in (c.recompute_modules or ())
+
+
+def _unknown_modules(c: Config, dest: str) -> set[str]:
+    """The names that are allowed are the checkout's own."""
+    pattern = rf"allowed_modules = \{{([^}}]*)\}}\s*invalid_modules = set\(self\.{dest}\)"
+    found = c[dest] and re.search(pattern, c.checkout.text(CONFIG))
+    return set(c[dest]) - set(re.findall(r"\w+", found[1])) if found else set()
+
+
+CHECKS = (
+    needs(
+        "recompute",
+        FULL,
+        "--recompute-method uniform|block",
+        in_config('elif self.recompute_granularity != "selective":'),
+    ),
+    needs(
+        "recompute",
+        FULL,
+        "--recompute-num-layers",
+        in_config('!= "selective" and self.recompute_num_layers is None'),
+        use("--recompute-num-layers", 1),
+    ),
+    refuses(
+        "recompute",
+        SELECTIVE,
+        "--recompute-method",
+        in_validation("assert args.recompute_method is None"),
+    ),
+    refuses(
+        "recompute",
+        SELECTIVE,
+        "--recompute-num-layers",
+        in_config('== "selective" and self.recompute_num_layers is not None'),
+    ),
+    Check(
+        "recompute",
+        lambda c: (
+            c.recompute_granularity == "selective" and _unknown_modules(c, "recompute_modules")
+        ),
+        "--recompute-modules {recompute_modules} holds a name that is not in the list at the source",
+        in_config("set(self.recompute_modules) - allowed_modules"),
+    ),
+    Check(
+        "recompute",
+        lambda c: _is_recomputed(c, "moe_act") and not c.moe_grouped_gemm,
+        "recomputing moe_act needs --moe-grouped-gemm",
+        in_config('"moe_act" in self.recompute_modules and not self.moe_grouped_gemm'),
+        [use("--moe-grouped-gemm")],
+    ),
+    needs(
+        "recompute",
+        "--distribute-saved-activations",
+        FULL,
+        in_validation("assert args.recompute_granularity == 'full'"),
+    ),
+    refuses(
+        "recompute",
+        "--distribute-saved-activations",
+        "--sequence-parallel",
+        in_config("self.distribute_saved_activations and self.sequence_parallel"),
+    ),
+    Check(
+        "layer-offload",
+        lambda c: (c.cpu_offloading_num_layers or 0) >= c.num_layers,
+        "--cpu-offloading-num-layers ({cpu_offloading_num_layers}) must be below the number of layers ({num_layers})",
+        in_config("self.cpu_offloading_num_layers >= self.num_layers"),
+        [use("--cpu-offloading-num-layers", lambda c: c.num_layers - 1)],
+    ),
+    refuses(
+        "layer-offload",
+        LAYER_OFFLOAD,
+        f"{PP} >1",
+        in_config("self.cpu_offloading and self.pipeline_model_parallel_size > 1"),
+    ),
+    Check(
+        "layer-offload",
+        lambda c: (c.cpu_offloading_num_layers or 0) > 0 and c.recompute_granularity,
+        "--cpu-offloading-num-layers above 0 cannot go with recomputation",
+        in_config("self.cpu_offloading and self.recompute_granularity is not None"),
+        [
+            drop("--recompute-granularity"),
+            drop("--recompute-activations"),
+            drop("--cpu-offloading-num-layers"),
+        ],
+    ),
+    refuses(
+        "layer-offload",
+        LAYER_OFFLOAD,
+        "--cuda-graph-impl local|transformer_engine",
+        in_config("CUDA graphs not supported with CPU offloading"),
+    ),
+    needs(
+        "fine-offload",
+        FINE,
+        "--transformer-impl transformer_engine",
+        in_validation("if args.fine_grained_activation_offloading: assert args.transformer_impl"),
+    ),
+    needs(
+        "fine-offload",
+        FINE,
+        "--offload-modules",
+        in_config("len(self.offload_modules) > 0"),
+        use("--offload-modules", ["core_attn"]),
+    ),
+    refuses(
+        "fine-offload",
+        FINE,
+        LAYER_OFFLOAD,
+        in_config("if self.fine_grained_activation_offloading: assert ( not self.cpu_offloading"),
+    ),
+    Check(
+        "fine-offload",
+        lambda c: c.fine_grained_activation_offloading and c.env("NVTE_CPU_OFFLOAD_V1") != "1",
+        f"{FINE} needs NVTE_CPU_OFFLOAD_V1=1 with Transformer Engine 2.10 or later",
+        in_validation('os.getenv("NVTE_CPU_OFFLOAD_V1", "0") == "1"'),
+        [export("NVTE_CPU_OFFLOAD_V1", "1")],
+    ),
+    Check(
+        "fine-offload",
+        lambda c: c.fine_grained_activation_offloading and _unknown_modules(c, "offload_modules"),
+        "--offload-modules {offload_modules} holds a name that is not in the list at the source",
+        in_config("set(self.offload_modules) - allowed_modules"),
+    ),
+    Check(
+        "fine-offload",
+        lambda c: (
+            c.fine_grained_activation_offloading
+            and {"attn_proj", "core_attn"} & set(c.offload_modules or ()) == {"attn_proj"}
+        ),
+        "offloading attn_proj needs core_attn in --offload-modules too",
+        in_config(
+            '"attn_proj" in self.offload_modules and "core_attn" not in self.offload_modules'
+        ),
+        [use("--offload-modules", lambda c: [*c.offload_modules, "core_attn"])],
+    ),
+    needs(
+        "optimizer",
+        "--optimizer-cpu-offload",
+        "--use-precision-aware-optimizer",
+        in_validation("assert args.use_precision_aware_optimizer"),
+    ),
+)

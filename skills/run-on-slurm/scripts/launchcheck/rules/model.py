@@ -1,0 +1,176 @@
+"""Heads, widths, sequence length and precision."""
+
+from __future__ import annotations
+
+from math import prod
+
+from ..checkout import Source
+from ..config import Config
+from ..edits import drop, near, use
+from ..rule import CP, TP, Check, in_config, in_validation, needs, refuses
+
+HEADS = "--num-attention-heads"
+GROUPS = "--num-query-groups"
+
+
+def _ffn_size(c: Config) -> int:
+    swiglu_size = int(8 * c.hidden_size / 3 / 64) * 64
+    return int(c.ffn_hidden_size or (swiglu_size if c.swiglu else 4 * c.hidden_size))
+
+
+def _is_plain_decoder(c: Config) -> bool:
+    """Other models pad their sequences, or take their layers from a pattern or a file."""
+    others = ("decoder_seq_length", "heterogeneous_layers_config_path", "spec")
+    return not (c.hybrid or any(map(c.is_set, others)))
+
+
+CHECKS = (
+    Check(
+        "heads",
+        lambda c: c.heads % c.tp,
+        "--num-attention-heads ({heads}) must be a multiple of TP ({tp})",
+        in_config("self.num_attention_heads % self.tensor_model_parallel_size"),
+        (*near(TP), *near(HEADS)),
+    ),
+    Check(
+        "heads",
+        lambda c: (
+            c.group_query_attention and (c.groups < 1 or (c.groups % c.tp and c.tp % c.groups))
+        ),
+        "--num-query-groups ({groups}) must be a multiple or a divisor of TP ({tp})",
+        in_config("self.num_query_groups % self.tensor_model_parallel_size"),
+        (*near(GROUPS), *near(TP)),
+    ),
+    Check(
+        "heads",
+        lambda c: (
+            c.groups > 0 and c.heads % c.groups and (not c.hybrid or "*" in "".join(c.hybrid))
+        ),
+        "--num-attention-heads ({heads}) must be a multiple of --num-query-groups ({groups})",
+        Source(
+            "megatron/core/transformer/attention.py",
+            "self.num_attention_heads_per_partition // self.num_query_groups_per_partition",
+        ),
+        (*near(GROUPS), *near(HEADS)),
+        late=True,
+    ),
+    Check(
+        "heads",
+        lambda c: c.kv_channels is None and c.hidden_size % c.heads,
+        "without --kv-channels, --hidden-size ({hidden_size}) must be a multiple of --num-attention-heads ({heads})",
+        in_validation("args.hidden_size % args.num_attention_heads == 0"),
+        (*near(HEADS), *near("--hidden-size", lambda c: c.heads)),
+    ),
+    refuses(
+        "heads",
+        "--multi-latent-attention",
+        "--group-query-attention",
+        in_validation("assert not args.group_query_attention"),
+    ),
+    Check(
+        "mlp-width",
+        lambda c: not c.num_experts and _is_plain_decoder(c) and _ffn_size(c) % c.tp,
+        "the MLP's width, --ffn-hidden-size or its default, must be a multiple of TP ({tp})",
+        Source("megatron/core/tensor_parallel/layers.py", "divide(input_size, world_size)"),
+        (use("--ffn-hidden-size", lambda c: (_ffn_size(c) // c.tp + 1) * c.tp), *near(TP)),
+        late=True,
+    ),
+    Check(
+        "sequence",
+        lambda c: c.seq_length > c.max_position_embeddings,
+        "--max-position-embeddings ({max_position_embeddings}) must be at least --seq-length ({seq_length})",
+        in_validation("args.max_position_embeddings >= args.seq_length"),
+        (
+            use("--max-position-embeddings", lambda c: c.seq_length),
+            use("--seq-length", lambda c: c.max_position_embeddings),
+        ),
+    ),
+    Check(
+        "sequence",
+        lambda c: c.cp > 1 and c.seq_length % (2 * c.cp),
+        "--seq-length ({seq_length}) must be a multiple of 2 x CP = 2 x {cp}",
+        in_validation("args.seq_length % (args.context_parallel_size * 2) == 0"),
+        (*near("--seq-length", lambda c: 2 * c.cp), *near(CP)),
+    ),
+    Check(
+        "sequence",
+        lambda c: (
+            c.sequence_parallel
+            and c.trains
+            and not c.decoder_seq_length
+            and c.seq_length % (c.cp * c.tp)
+        ),
+        "with --sequence-parallel, --seq-length ({seq_length}) must be a multiple of CP x TP = {cp} x {tp}",
+        Source("megatron/core/tensor_parallel/mappings.py", "dim_size[0] % world_size == 0"),
+        (*near("--seq-length", lambda c: c.cp * c.tp), *near(TP), drop("--sequence-parallel")),
+        late=True,
+    ),
+    Check(
+        "sequence",
+        lambda c: c.tp_comm_overlap and not c.sequence_parallel,
+        "--tp-comm-overlap needs --sequence-parallel, and TP above 1",
+        in_validation("assert args.sequence_parallel == True"),
+        (use("--sequence-parallel"), drop("--tp-comm-overlap")),
+    ),
+    Check(
+        "sequence",
+        lambda c: (
+            c.hierarchical_context_parallel_sizes
+            and prod(c.hierarchical_context_parallel_sizes) != c.cp
+        ),
+        "the product of --hierarchical-context-parallel-sizes must be CP ({cp})",
+        in_validation("args.context_parallel_size == prod("),
+        [use(CP, lambda c: prod(c.hierarchical_context_parallel_sizes))],
+    ),
+    needs(
+        "sequence",
+        "--cp-comm-type a2a+p2p",
+        "--hierarchical-context-parallel-sizes",
+        in_validation("assert args.hierarchical_context_parallel_sizes is not None"),
+    ),
+    Check(
+        "positions",
+        lambda c: not c.add_position_embedding and c.position_embedding_type != "rope",
+        "--no-position-embedding needs --position-embedding-type rope",
+        in_validation("not args.add_position_embedding and args.position_embedding_type != 'rope'"),
+        [use("--position-embedding-type", "rope"), drop("--no-position-embedding")],
+    ),
+    Check(
+        "positions",
+        # This check comes before --use-rotary-position-embeddings takes effect.
+        lambda c: c.mtp_num_layers and c.raw("position_embedding_type") not in ("rope", "none"),
+        "--mtp-num-layers needs --position-embedding-type rope or none",
+        in_validation(
+            'args.position_embedding_type == "rope" or args.position_embedding_type == "none"'
+        ),
+        [use("--position-embedding-type", "rope")],
+    ),
+    refuses("precision", "--bf16", "--fp16", in_validation("assert not args.bf16")),
+    refuses(
+        "precision", "--fp8-format", "--fp4-format", in_validation("if args.fp4 and args.fp8:")
+    ),
+    needs(
+        "precision",
+        "--fp8-param-gather",
+        "--fp8-format",
+        in_config("self.fp8_param and not self.fp8"),
+    ),
+    needs(
+        "precision",
+        "--fp16-lm-cross-entropy",
+        "--fp16",
+        in_validation("if args.fp16_lm_cross_entropy:"),
+    ),
+    needs(
+        "precision",
+        "--fp32-residual-connection",
+        "--bf16, --fp16",
+        in_validation("assert args.fp16 or args.bf16"),
+    ),
+    refuses(
+        "precision",
+        "--cross-entropy-loss-fusion",
+        "--cross-entropy-fusion-impl te",
+        in_validation("args.cross_entropy_loss_fusion and args.cross_entropy_fusion_impl == 'te'"),
+    ),
+)
