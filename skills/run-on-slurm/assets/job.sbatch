@@ -1,5 +1,6 @@
 #!/bin/bash
-# Megatron-LM on Slurm: one launcher per node, one rank per GPU. Copy this file and fill every placeholder.
+# Megatron-LM on Slurm: one launcher per node, one rank per GPU.
+# make_job.py fills this template. To do it by hand, fill each placeholder, and delete the lines that you do not need.
 # Keep the directives up here and unindented, or sbatch skips them without a word. They expand no variables.
 #SBATCH --job-name=<JOB_NAME>
 #SBATCH --account=<ACCOUNT>
@@ -12,6 +13,7 @@
 #SBATCH --ntasks-per-node=1    # the launcher starts the ranks; a task per GPU would start each rank many times
 #SBATCH --output=%x-%j.out     # in the submit folder: with a folder that is missing, the job fails and leaves no log
 #SBATCH --open-mode=append     # or a requeue erases the log of the first attempt
+<MORE_DIRECTIVES>
 
 set -eo pipefail               # or a failed step is ignored and the job goes on
 <SETUP>
@@ -60,6 +62,7 @@ step+=(
   env -u CUDA_DEVICE_MAX_CONNECTIONS ${MAX_CONNECTIONS:+"CUDA_DEVICE_MAX_CONNECTIONS=$MAX_CONNECTIONS"}
   'TORCHELASTIC_LOG_LINE_PREFIX_TEMPLATE=[rank ${rank}] '  # the default prefix is the local rank, alike on all nodes
   PYTHONFAULTHANDLER=1                                     # or a rank that segfaults leaves no stack
+  <VARIABLES>
 )
 
 # Single quotes: the node id must be read on each node. Read here it is 0 for all, and the rendezvous never ends.
@@ -71,6 +74,7 @@ launcher_args=(
   --master-addr "$MASTER_ADDR"
   --master-port "$MASTER_PORT"
   --tee 3                                        # a file per rank too, where tracebacks do not interleave
+  <LAUNCHER_OPTIONS>
   --                                             # or the launcher refuses flags that abbreviate two of its own
   "${TRAINER[@]//\$/\$\$}"                       # the launcher turns $$ into $ and fills in $local_rank
 )

@@ -1,0 +1,60 @@
+"""The image that a job runs in, and the folders that it sees there."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import BadOption
+
+LAUNCHES = ("plain", "pyxis", "apptainer")
+LAUNCH_BY_SUFFIX = {".sqsh": "pyxis", ".sif": "apptainer"}
+
+
+@dataclass(frozen=True)
+class Container:
+    launch: str
+    image: str
+    mounts: tuple[str, ...]  # each SRC:DST, or SRC:DST:FLAGS
+
+
+def choose_container(
+    launch: str | None, image: str | None, mounts: list[str], folders: list[Path]
+) -> Container | None:
+    """None is a plain launch. `folders` are those that the template always mounts."""
+    if image is None:
+        if launch not in (None, "plain") or mounts:
+            needy = "--mount" if mounts else f"--launch {launch}"
+            raise BadOption(f"{needy} is for a container: add --image, or leave it out")
+        return None
+    if image.startswith("-"):
+        raise BadOption(f"--image {image!r} would be read as an option: start its path with ./")
+    suffix = os.path.splitext(image)[1]
+    launch = launch or LAUNCH_BY_SUFFIX.get(suffix)
+    if launch in (None, "plain"):
+        raise BadOption(f"--image {image} needs --launch pyxis or --launch apptainer")
+    for folder in folders:
+        _require_mountable(str(folder))
+    # The job changes folder before it starts the container, so a file needs its whole path.
+    looks_like_a_file = suffix in LAUNCH_BY_SUFFIX or launch == "apptainer"
+    if os.path.exists(image) or (looks_like_a_file and "://" not in image):
+        image = os.path.abspath(image)
+    return Container(str(launch), image, tuple(map(_mount, mounts)))
+
+
+def _mount(text: str) -> str:
+    source, *rest = text.split(":")
+    if "," in text or not source or len(rest) > 2 or (rest and not rest[0].startswith("/")):
+        raise BadOption(
+            f"--mount {text!r} is not SRC, SRC:DST or SRC:DST:FLAGS with an absolute DST: "
+            f"give one folder to each --mount"
+        )
+    source = _require_mountable(os.path.abspath(source))
+    return ":".join([source, *(rest or [source])])
+
+
+def _require_mountable(path: str) -> str:
+    if "," in path or ":" in path:
+        raise BadOption(f"a container cannot mount {path}: use a path without commas and colons")
+    return path

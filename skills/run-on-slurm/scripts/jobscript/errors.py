@@ -1,0 +1,2 @@
+class BadOption(Exception):
+    """Bad usage. The message names the cause and the next step."""

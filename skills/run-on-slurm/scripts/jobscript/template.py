@@ -1,0 +1,102 @@
+"""Fills assets/job.sbatch from a Job."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from .environment import CONNECTIONS
+from .errors import BadOption
+from .job import Job, Request, gpu_count
+from .quoting import for_bash, for_sbatch
+
+TEMPLATE = Path(__file__).resolve().parents[2] / "assets" / "job.sbatch"
+PLACEHOLDER = re.compile(r"('?)<([A-Z_]+)>\1")
+
+
+def fill(job: Job) -> str:
+    """A line is written once for each value of its placeholder: with none, it is left out."""
+    values = {**_request_values(job.request), **_launch_values(job)}
+    lines = []
+    for line in _template(job).splitlines():
+        found = PLACEHOLDER.search(line)
+        if found:  # one pass, so a value that looks like a placeholder stays as it is
+            lines += [line[: found.start()] + v + line[found.end() :] for v in values[found[2]]]
+        else:
+            lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _template(job: Job) -> str:
+    """The template spells out the usual case, for a reader. These swaps cover the others."""
+    try:
+        text = TEMPLATE.read_text(encoding="utf-8")
+    except OSError as error:
+        raise BadOption(f"cannot read {TEMPLATE}: copy the skill's whole folder") from error
+    swaps = {r"# make_job\.py fills .*\n": "", r"  pretrain_gpt\.py\n": "  <PROGRAM>\n"}
+    if job.request.use_gres:
+        swaps[r"--gpus-per-node=<GPUS_PER_NODE>"] = "--gres=gpu:<GPUS_PER_NODE>"
+        swaps[r"<SETUP>\n"] = "<SETUP>\nSLURM_GPUS_PER_NODE=<GPU_COUNT>  # --gres does not set it\n"
+    if job.request.log_dir:
+        swaps[r"--output=.*"] = "--output=<LOG_FILE>  # if its folder is missing, the job fails"
+    for pattern, replacement in swaps.items():
+        text, count = re.subn(pattern, replacement, text)
+        if count != 1:
+            raise BadOption(f"{TEMPLATE} needs one match of {pattern}: undo the edit to it")
+    return text
+
+
+def _request_values(request: Request) -> dict[str, list[str]]:
+    # In a file name sbatch expands %j and the like; %% is a plain percent sign.
+    log_file = request.log_dir and f"{str(request.log_dir).replace('%', '%%')}/%x-%j.out"
+    single = {
+        "JOB_NAME": request.name,
+        "ACCOUNT": request.account,
+        "PARTITION": request.partition,
+        "TIME_LIMIT": request.time,
+        "NODES": request.nodes,
+        "GPUS_PER_NODE": request.gpus_per_node,
+        "GPU_COUNT": gpu_count(request.gpus_per_node),
+        "CPUS_PER_NODE": request.cpus_per_node,
+        "MEMORY_PER_NODE": request.memory,
+        "LOG_FILE": log_file,
+    }
+    return {
+        **{name: [for_sbatch(str(value))] if value else [] for name, value in single.items()},
+        "MORE_DIRECTIVES": [f"#SBATCH {directive}" for directive in request.directives],
+    }
+
+
+def _launch_values(job: Job) -> dict[str, list[str]]:
+    container = job.container
+    single = {
+        "MEGATRON_DIR": str(job.work_dir),
+        "RUN_DIR": str(job.run_dir),
+        "LAUNCH": container.launch if container else "plain",
+        "IMAGE": container.image if container else "",
+        "MOUNTS": ",".join(container.mounts) if container else "",
+        "MAX_CONNECTIONS": job.variables.get(CONNECTIONS, ""),
+        "PROGRAM": job.program,
+    }
+    return {
+        **{name: [for_bash(value)] for name, value in single.items()},
+        "SETUP": list(job.setup),
+        "VARIABLES": [
+            f"{name}={for_bash(value, job.run_dir_token)}"
+            for name, value in job.variables.items()
+            if name != CONNECTIONS
+        ],
+        "LAUNCHER_OPTIONS": ["--module"] if job.is_module else [],
+        "EXIT_MINUTES": [str(job.exit_minutes)] if job.exit_minutes else [],
+        "TRAINER_ARGS": _argument_lines(job),
+    }
+
+
+def _argument_lines(job: Job) -> list[str]:
+    """Each flag on a line of its own, with its values."""
+    lines: list[list[str]] = []
+    for argument in job.arguments:
+        if argument.startswith("--") or not lines:
+            lines.append([])
+        lines[-1].append(for_bash(argument, job.run_dir_token))
+    return [" ".join(words) for words in lines]
