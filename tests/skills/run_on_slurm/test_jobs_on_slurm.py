@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from jobscript.cli import main
 from jobscript.limits import limit_minutes
+from make_job import main
 
 TRAINER = Path(__file__).with_name("gloo_trainer.py")
 OTHER_PROGRAM = ["--no-megatron", "--script", TRAINER.name]

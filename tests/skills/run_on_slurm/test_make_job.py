@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from jobscript.cli import main
+from make_job import main
 
 EXIT_FLAG = "--exit-duration-in-mins"
 CONNECTIONS = "CUDA_DEVICE_MAX_CONNECTIONS"

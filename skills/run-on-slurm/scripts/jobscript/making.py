@@ -16,14 +16,12 @@ from .advice import advise
 from .environment import CONNECTIONS
 from .errors import BadOption
 from .job import EXIT_FLAG, Job, flag_value
-from .options import parse
 from .plan import plan
 from .template import fill
 from .trainer import Trainer
 
 
-def main(argv: list[str] | None = None) -> int:
-    options, arguments = parse(sys.argv[1:] if argv is None else argv)
+def make(options: Namespace, arguments: list[str]) -> int:
     try:
         job, report = _check(plan(options, arguments), options)
         script = None if report and report.problems else _write(job, options)
