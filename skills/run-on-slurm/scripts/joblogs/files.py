@@ -1,0 +1,98 @@
+"""Finds the log files of a job's last attempt, and what each path says of its writer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from .writers import Writer
+
+LOG_NAME = re.compile(
+    r"(\.(out|err|log|txt|[oe]\d+)|std(out|err)|^error\.json|^slurm-[\d_]+)(\.\d+)?(\.gz)?$"
+)
+TORCHRUN_FILE = re.compile(r"(?P<node>.*)/attempt_(?P<attempt>\d{1,6})/(?P<local>\d{1,4})/[^/]+$")
+TEMPLATE_FOLDER = re.compile(r"(?P<job>.*/\d+)\.(?P<restarts>\d+)/node\d+/[^/]+$")
+NODE_INDEX = re.compile(r"/node[-_]?(?:rank)?[-_]?(0|[1-9]\d{0,3})/[^/]+$")
+RANK_NAME = re.compile(r"(?<!local[-_])(?<!node[-_])(?<![a-z])rank[-_]?(\d{1,6})\.")
+
+
+class UnreadableLog(Exception):
+    """A path that cannot be read as a log. The message says what to do."""
+
+
+class LogFile(NamedTuple):
+    path: str
+    writer: Writer
+    attempt: int = 0
+
+
+def find(paths: Sequence[str]) -> list[LogFile]:
+    found = {os.path.realpath(path): path for given in paths for path in _expand(given)}
+    return _last_attempt([_describe(path) for path in found.values()])
+
+
+def node_index(folder: str) -> int | None:
+    """The index in a path such as logs/node1/RUN_ID."""
+    found = NODE_INDEX.search(folder)
+    return int(found[1]) if found else None
+
+
+def _expand(given: str) -> Iterator[str]:
+    if given != "-" and not os.path.exists(given):
+        raise UnreadableLog(
+            f"{given} does not exist. `scontrol show job JOB_ID` gives a job's log as StdOut; "
+            "a job that ended with 0:53 could not create it."
+        )
+    if not os.path.isdir(given):
+        yield given
+        return
+    paths = sorted(
+        os.path.join(folder, name)
+        for folder, _, names in os.walk(given)
+        for name in names
+        if LOG_NAME.search(name) and os.path.isfile(os.path.join(folder, name))
+    )
+    if not paths:
+        raise UnreadableLog(
+            f"{given} holds no .out, .err, .log, .txt or error.json file that can be read. "
+            "Name the log file itself."
+        )
+    yield from paths
+
+
+def _describe(path: str) -> LogFile:
+    found = TORCHRUN_FILE.match(os.path.abspath(path))
+    if found:
+        return LogFile(path, Writer(found["node"], int(found["local"])), int(found["attempt"]))
+    named = RANK_NAME.search(os.path.basename(path))
+    return LogFile(path, Writer(rank=int(named[1]) if named else None))
+
+
+def _last_attempt(files: list[LogFile]) -> list[LogFile]:
+    """Drop the folders that a requeue or a restart by torchrun left behind."""
+    ages = [_ages(file) for file in files]
+    newest: dict[tuple[str, str], float] = {}
+    for series, age in (pair for of_file in ages for pair in of_file.items()):
+        newest[series] = max(age, newest.get(series, age))
+    return [
+        file
+        for file, of_file in zip(files, ages)
+        if all(newest[series] == age for series, age in of_file.items())
+    ]
+
+
+def _ages(file: LogFile) -> dict[tuple[str, str], float]:
+    """Each series of attempts that the file is part of, and its place there."""
+    folder = file.writer.node
+    if folder is None:
+        return {}
+    ages: dict[tuple[str, str], float] = {("restart", folder): file.attempt}
+    requeued = TEMPLATE_FOLDER.match(folder)
+    if requeued:
+        ages["requeue", requeued["job"]] = int(requeued["restarts"])
+    elif node_index(folder) is not None:
+        # torchrun gives each launch a random name, so only the clock orders them.
+        ages["launch", os.path.dirname(folder)] = os.path.getmtime(folder)
+    return ages

@@ -1,0 +1,73 @@
+"""Finds the rank that the others waited for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from .faults import Faults
+from .job import Job, ranks_of
+from .messages import numbers
+from .signs import Kind, Sign
+
+BARRIER = re.compile(r"Ranks? ((?:\d+, )*\d+) failed to pass monitoredBarrier")
+
+
+@dataclass
+class Blame:
+    why: str
+    ranks: set[int] = field(default_factory=set)
+    suspects: set[int] = field(default_factory=set)
+    evidence: list[Sign] = field(default_factory=list)
+
+
+def adopt_group_ranks(job: Job) -> None:
+    """Old watchdog lines give only the rank in a group. That is global if all is one group."""
+    timeouts = job.of(Kind.TIMEOUT)
+    reports = [sign for sign in timeouts if sign.group_rank is not None]
+    numbered = {sign.group_rank for sign in reports if sign.group_rank is not None}
+    if not reports or any(sign.writer.rank not in (None, sign.group_rank) for sign in reports):
+        return
+    size = max(job.size, max(numbered) + 1)
+    in_subgroup = any(sign.whole_world is False for sign in job.of(Kind.WORK))
+    if len(numbered) == len(reports) and len(numbered) >= size - 1 and not in_subgroup:
+        job.size = size
+        for sign in reports:
+            sign.writer = sign.writer._replace(rank=sign.group_rank)
+
+
+def blame(faults: Faults) -> Blame:
+    job = faults.job
+    timeouts, dumps = job.of(Kind.TIMEOUT, Kind.WORK, Kind.RENDEZVOUS), job.of(Kind.DUMP)
+    for sign in timeouts:
+        if found := BARRIER.search(sign.text):
+            return Blame("A monitored barrier names who was missing.", set(numbers(found[1])))
+    # A rank that is told to dump while it has work in flight is waiting too.
+    silent = faults.silent() - ranks_of(s for s in dumps if s.work and s.work[0] > s.work[1])
+    if not silent:
+        silent = set(range(job.size)) - ranks_of(timeouts) if not faults.unnamed else set()
+    own = [sign for sign in (*dumps, *job.of(Kind.STUCK)) if sign.writer.rank in silent]
+    if len(silent) == 1 and (faults.waiters or faults.unnamed):
+        return Blame(
+            "One rank alone reports no timeout: the others waited for it.", silent, set(), own
+        )
+    behind = _behind(job, own)
+    if behind:
+        why = "These ranks never enqueued the collective that the others timed out in."
+        return Blame(why, ranks_of(behind), set(), behind)
+    if silent and len(silent) < job.size:
+        why = "Several ranks report no timeout, and the log does not tell which of them was stuck."
+        return Blame(why, set(), silent, own)
+    if silent or not job.size:
+        return Blame("The log does not say which ranks timed out.", suspects=ranks_of(own))
+    why = "No rank is missing: suspect the network, or collectives that differ between ranks."
+    return Blame(why)
+
+
+def _behind(job: Job, dumps: list[Sign]) -> list[Sign]:
+    """Counts are kept for each group, and a dump gives only those of the default group."""
+    waits = [sign for sign in job.of(Kind.WORK) if sign.work]
+    if not waits or not all(sign.whole_world for sign in waits):
+        return []
+    awaited = min(sign.work[1] for sign in waits if sign.work) + 1
+    return [sign for sign in dumps if sign.work and sign.work[0] < max(awaited, 1)]

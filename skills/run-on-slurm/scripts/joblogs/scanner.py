@@ -1,0 +1,214 @@
+"""Turns one file into the signs of its last attempt, and reads few of its lines to do so."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections import deque
+from itertools import islice
+
+from . import blocks, messages, sieve, survey, writers
+from .blocks import LONGEST_LINE
+from .files import LogFile
+from .signs import Kind, Log, Sign
+from .tracebacks import Summaries, Tracebacks
+from .writers import Line
+
+HEAD, HEAD_OF_A_RANK, TAIL = 1 << 19, 1 << 14, 1 << 15
+PATIENCE = 400  # lines of other writers that may stand between two lines of a traceback
+# A flood has brought no new shape and no new writer for FLOOD blocks. Only the latest signs are
+# kept, so only its last HELD blocks are read.
+FLOOD, HELD = 3, 4
+LINE_END = re.compile(rb"[\r\n]")
+TEMPLATE_START = re.compile(r"job \d+: rendezvous at ")
+ENDS = {Kind.TIME_LIMIT, Kind.NODE_FAILURE, Kind.REQUEUE, Kind.JOB_CANCEL}
+OF_TORCHRUN = {Kind.FIRST_EXIT, Kind.EXIT, Kind.CLOSING, Kind.LAUNCHER_ERROR}
+
+
+def scan(file: LogFile, notes: list[str]) -> Log:
+    if os.path.basename(file.path) == "error.json":
+        return _error_file(file, notes)
+    scanner = Scanner(file)
+    for block in blocks.read(file.path, notes):
+        scanner.feed(block)
+    return scanner.finish()
+
+
+def _error_file(file: LogFile, notes: list[str]) -> Log:
+    """What a trainer under torchrun's @record leaves when it raises."""
+    log = Log(file.path, writers={file.writer})
+    try:
+        message = json.loads(b"".join(islice(blocks.read(file.path, notes), 4)))["message"]
+        text = message if isinstance(message, str) else str(message["message"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        notes.append(f"{file.path} is not an error file of torchrun's, and was skipped.")
+        return log
+    if not text.startswith("ChildFailedError"):
+        kind = messages.kind_of_exception(text[:LONGEST_LINE])
+        log.add(Sign(kind, file.writer, messages.clip(text), hooked=True, line=1))
+    return log
+
+
+class Scanner:
+    def __init__(self, file: LogFile) -> None:
+        self.file, self.log = file, Log(file.path)
+        self.block = self.tail = b""
+        self.line, self.counted = 1, 0  # the line that holds the block's byte `counted`
+        self.seen = 0  # progress has been looked for up to this byte
+        self.sieve = sieve.Sieve()
+        self.stale = 0
+        self.held: deque[tuple[bytes, set[bytes]]] = deque()
+        self.begin_attempt()
+
+    def begin_attempt(self) -> None:
+        self.tracebacks, self.summaries = Tracebacks(), Summaries()
+        self.patience = self.summary_lines = 0
+        self.kinds: set[Kind] = set()
+        self.head_left = HEAD if self.file.writer.local is None else HEAD_OF_A_RANK
+        self.attempt_start, self.tail = self.counted, b""
+
+    def feed(self, block: bytes) -> None:
+        literals, novel = self.sieve.literals(block)
+        if novel or not literals or self.stale < FLOOD:
+            self._release()
+            log, size = self.log, self.log.size
+            self._scan(block, literals)
+            same = not novel and log is self.log and size == log.size
+            self.stale = self.stale + 1 if same and literals else 0
+            return
+        self.held.append((block, literals))
+        if len(self.held) > HELD:
+            self.patience = self.summary_lines = 0
+            self._scan(self.held.popleft()[0], set())
+
+    def _release(self) -> None:
+        while self.held:
+            self._scan(*self.held.popleft())
+
+    def _scan(self, block: bytes, literals: set[bytes]) -> None:
+        self.block, self.counted, self.seen, self.attempt_start = block, 0, 0, 0
+        position = 0
+        for hit in [*sieve.places(block, literals), len(block)]:
+            while position <= hit and position < len(block) and self._following():
+                position = self._read(position, position)
+            if position <= hit < len(block):
+                position = self._read(position, hit)
+        self._note_progress(len(block))
+        self._line_at(len(block))
+        if self.head_left > 0:
+            head = block[self.attempt_start : self.attempt_start + self.head_left]
+            self.head_left -= len(head)
+            survey.note_size(self.log, _whole_lines(head), self.file.writer)
+        self.tail = (self.tail + block[max(self.attempt_start, len(block) - TAIL) :])[-TAIL:]
+
+    def finish(self) -> Log:
+        self._release()
+        log = self.log
+        tail = self.tail if len(self.tail) < TAIL else self.tail.partition(b"\n")[2]
+        if self.head_left <= 0:
+            survey.note_size(log, tail, self.file.writer)
+        first = self.line - tail.count(b"\n")
+        for index, sign in survey.ending(tail, self.file.writer):
+            sign.line = first + index
+            log.add(sign)
+        return log
+
+    def _following(self) -> bool:
+        if self.patience <= 0:
+            self.tracebacks.open.clear()
+        return bool(self.tracebacks.open) or self.summary_lines > 0
+
+    def _read(self, floor: int, at: int) -> int:
+        """Read the line that holds this byte, and return where the next one starts."""
+        block = self.block
+        floor = max(floor, at - LONGEST_LINE // 2)
+        start = max(block.rfind(b"\n", floor, at), block.rfind(b"\r", floor, at), floor - 1) + 1
+        found = LINE_END.search(block, at, at + LONGEST_LINE)
+        end = found.start() if found else min(len(block), at + LONGEST_LINE)
+        raw, following = block[start:end], self._following()
+        self.patience -= 1
+        self.summary_lines -= 1
+        if raw and (following or not self.sieve.is_hushed(raw)):
+            lines = writers.split(raw.decode("utf-8", "replace"), self.file.writer)
+            readings = [self._take(line, start, end) for line in lines]
+            if not following and not any(readings):
+                self.sieve.hush(raw)
+        return end + 1 if found else end
+
+    def _take(self, line: Line, start: int, end: int) -> bool:
+        """False for a line that means nothing."""
+        signs = self.summaries.read(line)
+        unquoted = self.summaries.unquoted(line)
+        if signs is not None or unquoted is not line or "ChildFailedError: " in line.body:
+            self.summary_lines = 24
+        if signs is None:
+            signs = self.tracebacks.read(unquoted)
+            if signs is not None:
+                self.patience = PATIENCE
+        if signs is None:
+            if self._starts(line.body, start):
+                return True
+            signs = messages.read(line) or None
+        for sign in signs or ():
+            self._add(sign, start, end)
+        return signs is not None
+
+    def _starts(self, body: str, start: int) -> bool:
+        banner = "Setting OMP_NUM_THREADS" in body
+        if banner or "using world size" in body:
+            relaunched = banner and {Kind.EXIT, Kind.TASK_EXIT} <= self.kinds
+            if relaunched or self.kinds & ENDS:
+                self._next_attempt(start)
+            self.log.torchrun |= banner
+            survey.note_size(self.log, body.encode(), writers.Writer())
+            return True
+        if TEMPLATE_START.match(body):
+            self._next_attempt(start)
+            self.log.torchrun = True
+            return True
+        return False
+
+    def _next_attempt(self, start: int) -> None:
+        used = self.log.restarted or self.log.torchrun or bool(self.kinds)
+        self.log = Log(self.file.path, restarted=used)
+        self._line_at(start)
+        self.seen = start
+        self.begin_attempt()
+
+    def _add(self, sign: Sign, start: int, end: int) -> None:
+        self._note_progress(start)
+        self.seen = end
+        sign.line = self._line_at(start)
+        self.kinds.add(sign.kind)
+        self.log.torchrun |= sign.kind in OF_TORCHRUN
+        self.log.add(sign)
+
+    def _note_progress(self, end: int) -> None:
+        start, self.seen = self.seen, max(self.seen, end)
+        latest = list(
+            islice(survey.progress(self.block, start, end), 32 if self.kinds & ENDS else 1)
+        )
+        if not latest:
+            return
+        # A rank may finish its step after Slurm's notice, but three more steps are a new attempt.
+        if len({iteration for _, iteration, _ in latest}) >= 3:
+            self._next_attempt(latest[-1][0])
+            self.seen = end
+        at, iteration, line = latest[0]
+        log = self.log
+        log.stretches += 1
+        log.iteration = log.iteration + 1 if iteration is None else iteration
+        text = messages.clip(line.body)
+        log.progress = Sign(Kind.PROGRESS, line.writer, text, path=log.path, line=self._line_at(at))
+
+    def _line_at(self, position: int) -> int:
+        if position > self.counted:
+            self.line += self.block.count(b"\n", self.counted, position)
+            self.counted = position
+        return self.line
+
+
+def _whole_lines(sample: bytes) -> bytes:
+    """A number that is cut in two would be misread."""
+    return sample[: sample.rfind(b"\n") + 1] or sample

@@ -1,0 +1,176 @@
+"""Follows Python's tracebacks and torchrun's summaries, which span lines and interleave."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from .messages import clip, kind_of_exception
+from .signs import Kind, Sign
+from .writers import Line, Writer
+
+MOST_OPEN = 20_000
+START = "Traceback (most recent call last)"
+FRAME = re.compile(r'  File "([^"]*)", line (\d+)(?:, in (\S+))?')
+LAUNCHER_FRAME = re.compile(r"torch/distributed/(?:run\.py|launcher/|elastic/(?:agent|rendezvous))")
+NAME = r"(?:[\w<>]+\.)*_?[A-Z]\w*"
+# After a frame, any class name ends a traceback. Elsewhere it must look like an exception's.
+ANY_NAME = re.compile(rf"(?:{NAME}[a-z]\w*|\w+\.[a-z]+)(?:: |:?$)")
+ERROR_NAME = re.compile(rf"(?:{NAME}(?:Error|Exception)|Exception|KeyboardInterrupt)(?:: |:?$)")
+GLUED_NAME = re.compile(r"(?<!\w)(?:[a-z]\w*\.)*[A-Z]\w{1,60}(?:Error|Exception): ")
+# Python writes a name, its colon and its message one by one, so ranks that share a pipe mix them.
+# A RuntimeError is left out, because only its message tells a victim from a culprit.
+LONE_NAME = re.compile(r"(?!Runtime|ChildFailed)(?<![A-Za-z])(?:[A-Z][a-z]+){1,4}?Error(?!\()")
+CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+HARMLESS = re.compile(
+    r"Exception ignored|Exception in thread|--- Logging error|Error waiting on exit barrier"
+)
+QUOTE = "  traceback : "
+SUMMARY = re.compile(
+    r"^ +host +: (?P<host>\S+)|\brank +: (?P<rank>\d{1,6}) \(local_rank: (?P<local>\d{1,4})\)|"
+    r"\bexitcode +: (?P<code>-?\d{1,4}) \(pid: (?P<pid>\d{1,12})\)"
+)
+
+
+@dataclass
+class Open:
+    """The unfinished tracebacks of one writer: several, when ranks have no prefix."""
+
+    count: int = 0
+    frame: str = ""
+    from_top: bool = False
+    of_launcher: bool = False
+    harmless: bool = False
+    in_frame: bool = False
+    crowded: bool = False
+
+
+class Tracebacks:
+    def __init__(self) -> None:
+        self.open: dict[Writer, Open] = {}
+        self._last: dict[Writer, Sign] = {}
+        self._chained: set[Writer] = set()
+        self._harmless: set[Writer] = set()
+
+    def read(self, line: Line) -> list[Sign] | None:
+        """None for a line that is no part of a traceback."""
+        writer, body = line.writer, line.body
+        if len(self.open) + len(self._last) + len(self._harmless) > MOST_OPEN:
+            for state in (self.open, self._last, self._chained, self._harmless):
+                state.clear()
+        trace = self.open.get(writer)
+        if START in body and (trace or not body.startswith(" ")):
+            ended = self.read(line._replace(body=body.partition(START)[0])) if trace else None
+            self._begin(writer, body.count(START))
+            return ended or []
+        if trace:
+            self._frame(trace, body)
+        if ERROR_NAME.match(body) or (trace and trace.in_frame and ANY_NAME.match(body)):
+            return self._end(line, trace)
+        if trace and (at := _glued_name(body, trace)) is not None:
+            return self._end(line._replace(body=body[at:]), trace)
+        if trace and body.startswith(("    ", "  File")):
+            return []
+        if body.startswith(CHAINED) and writer in self._last:
+            self._chained.add(writer)
+            return []
+        if HARMLESS.search(body):
+            self._harmless.add(writer)
+            return []
+        return None
+
+    def _begin(self, writer: Writer, count: int) -> None:
+        trace = self.open.setdefault(writer, Open())
+        trace.count += count
+        trace.crowded |= trace.count > 1
+        trace.harmless = writer in self._harmless
+        self._harmless.discard(writer)
+
+    @staticmethod
+    def _frame(trace: Open, body: str) -> None:
+        if found := FRAME.search(body):
+            path, number, function = found.groups()
+            trace.frame = clip(f"{path}:{number}" + (f" in {function}" if function else ""))
+            trace.from_top |= function in ("<module>", "_run_module_as_main")
+            trace.of_launcher |= bool(LAUNCHER_FRAME.search(path))
+            trace.in_frame = found.start() == 0
+
+    def _end(self, line: Line, trace: Open | None) -> list[Sign]:
+        writer = line.writer
+        sign = Sign(kind_of_exception(line.body), writer, clip(line.body), hooked=line.hooked)
+        if trace:
+            sign.frame, sign.from_top = trace.frame, trace.from_top
+            trace.count -= 1
+            trace.in_frame = False
+            if trace.count <= 0:
+                del self.open[writer]
+            if trace.of_launcher and trace.count <= 0 and sign.kind is Kind.EXCEPTION:
+                sign.kind = Kind.LAUNCHER_ERROR
+        cause = self._last.pop(writer, None)
+        chained = writer in self._chained
+        self._chained.discard(writer)
+        if "ChildFailedError" in line.body[:80] or (trace and trace.harmless):
+            return []
+        if cause and chained:
+            # A chain is one failure, and the link that says most names it.
+            if cause.kind in (Kind.EXCEPTION, Kind.LAUNCHER_ERROR) and not cause.from_top:
+                cause.kind, cause.text, cause.frame = sign.kind, sign.text, sign.frame
+            cause.from_top |= sign.from_top
+            self._last[writer] = cause
+            return []
+        self._last[writer] = sign
+        return [sign]
+
+
+def _glued_name(body: str, trace: Open) -> int | None:
+    """Where an exception's name stands in a line that another write began."""
+    if "Error" not in body and "Exception" not in body:
+        return None
+    found = GLUED_NAME.search(body) or (LONE_NAME.search(body) if trace.crowded else None)
+    if not found or re.search(r"\] |raise |except |#", body[: found.start()]):
+        return None  # a logger's line, or source code
+    return found.start()
+
+
+class Summaries:
+    """The entries of the block that torchrun prints as it exits."""
+
+    def __init__(self) -> None:
+        self._hosts: dict[str | None, str] = {}
+        self._waiting: dict[str | None, list[Writer]] = {}
+        self._entry: dict[str | None, Writer] = {}
+        self._quoting: set[str | None] = set()
+
+    def unquoted(self, line: Line) -> Line:
+        """Under @record an entry quotes its rank's traceback. Give that back to the rank."""
+        node, body = line.writer.node, line.body
+        if node not in self._entry or line.writer[1:] != (None, None):
+            return line
+        if body.startswith(QUOTE + START):
+            self._quoting.add(node)
+            return Line(self._entry[node], START, True)
+        if node in self._quoting and body.startswith("  "):
+            return Line(self._entry[node], body[2:], True)
+        if body.startswith(("[", "---", "===")):
+            self._quoting.discard(node)
+        return line
+
+    def read(self, line: Line) -> list[Sign] | None:
+        found = SUMMARY.search(line.body) if " : " in line.body else None
+        if not found:
+            return None
+        node = line.writer.node
+        if len(self._hosts) + len(self._waiting) > MOST_OPEN:
+            self._hosts, self._waiting, self._entry, self._quoting = {}, {}, {}, set()
+        waiting = self._waiting.setdefault(node, [])
+        if found["host"]:
+            self._hosts[node] = clip(found["host"])
+        elif found["rank"]:
+            # Two launchers with no label can interleave, and then their entries end in order.
+            waiting[:] = [*waiting[-7:], Writer(node, int(found["local"]), int(found["rank"]))]
+        elif waiting:
+            writer = self._entry[node] = waiting.pop(0)
+            text = f"rank {writer.rank} (local_rank: {writer.local}) {' '.join(line.body.split())}"
+            code, pid = int(found["code"]), int(found["pid"])
+            return [Sign(Kind.EXIT, writer, clip(text), code, pid, self._hosts.get(node))]
+        return []

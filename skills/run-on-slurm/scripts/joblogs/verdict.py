@@ -1,0 +1,258 @@
+"""Weighs a job's signs. The first check that finds something gives the verdict."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from . import hangs
+from .faults import Faults, signal_of
+from .job import Job, ranks_of
+from .signs import Kind, Sign
+from .timeline import STOPS, drop_survived, outside_stop
+
+
+@dataclass
+class Verdict:
+    cause: str
+    situation: str  # finer than the cause: picks the advice
+    evidence: list[Sign] = field(default_factory=list)
+    ranks: set[int] = field(default_factory=set)
+    suspects: set[int] = field(default_factory=set)
+    detail: str = ""
+    victims: set[int] = field(default_factory=set)
+
+
+def decide(job: Job) -> Verdict:
+    stop = outside_stop(job)
+    drop_survived(job)
+    hangs.adopt_group_ranks(job)
+    faults = Faults(job)
+    checks: list[Callable[[Faults], Verdict | None]] = [_finished, _host_memory, _raised]
+    if not (stop and stop.kind is Kind.NODE_FAILURE):
+        checks += [_killed, _exited, _logged, _hang, _rendezvous, _network]
+    found = next((verdict for check in checks if (verdict := check(faults))), None)
+    verdict = found or _stopped(job, stop) or _vanished(faults) or _quiet(faults)
+    if found and stop and found.cause != "none":
+        verdict.evidence.append(stop)
+    verdict.victims = faults.waiters - verdict.ranks if verdict.ranks else set()
+    return verdict
+
+
+def _finished(faults: Faults) -> Verdict | None:
+    job = faults.job
+    ends = job.of(Kind.FINISH)
+    fatal = (Kind.CRASH, Kind.SHELL_KILL, Kind.HOST_MEMORY, Kind.STUCK, Kind.SIGNALLED, *STOPS)
+    if not ends or faults.died or job.of(*fatal) or not _of_a_job(job):
+        return None
+    troubles = (*faults.raised, *job.of(Kind.TROUBLE))
+    if any(ends[-1].precedes(sign) or sign.hooked for sign in troubles):
+        return None
+    if faults.raised and not job.progress:
+        return None
+    return Verdict("none", "finished", ends[-1:])
+
+
+def _host_memory(faults: Faults) -> Verdict | None:
+    notices = faults.job.of(Kind.HOST_MEMORY)
+    if not notices:
+        return None
+    kills = [sign for sign in faults.killed() if signal_of(sign) == signal.SIGKILL]
+    # Where the kernel chose a data loader's process, its rank raises instead.
+    signs = kills or faults.raised
+    ranks, suspects = faults.authors(signs, faults.unexplained_exits())
+    return Verdict("out-of-memory", "host-memory", [*notices[:2], *signs], ranks, suspects)
+
+
+def _raised(faults: Faults) -> Verdict | None:
+    return _of_exceptions(faults, faults.raised) if faults.raised else None
+
+
+def _of_exceptions(faults: Faults, signs: list[Sign]) -> Verdict:
+    memory = [sign for sign in signs if sign.kind is Kind.OUT_OF_MEMORY]
+    aborts = [sign for sign in faults.killed() if signal_of(sign) == signal.SIGABRT]
+    ranks, suspects = faults.authors(memory or signs, faults.unexplained_exits() + aborts)
+    if memory:
+        on_gpu = any(word in memory[0].text for word in ("CU", "Cuda", "GPU", "HIP", "OutOfMemory"))
+        situation = "gpu-memory" if on_gpu else "host-memory"
+        others = [sign for sign in signs if sign.kind is not Kind.OUT_OF_MEMORY]
+        return Verdict("out-of-memory", situation, memory + others, ranks, suspects)
+    everywhere = len(ranks) == faults.job.size > 1
+    return Verdict(
+        "exception", "raised-everywhere" if everywhere else "raised", signs, ranks, suspects
+    )
+
+
+def _killed(faults: Faults) -> Verdict | None:
+    signs = faults.killed()
+    if signs:
+        exits = [sign for sign in signs if sign.kind is Kind.EXIT]
+        ranks, suspects = faults.authors(exits or signs, [])
+        return _of_signals(signs, ranks | ranks_of(signs), suspects - ranks_of(signs))
+    if signs := faults.killed_launchers():
+        on_node = faults.job.behind(signs[0].writer) - faults.waiters
+        return _of_signals(signs, ranks_of(signs), on_node if signs[0].writer.node else set())
+    return None
+
+
+def _of_signals(signs: list[Sign], ranks: set[int], suspects: set[int]) -> Verdict:
+    number = signal_of(signs[0])
+    situation = "sent-signal" if number in (signal.SIGKILL, signal.SIGTERM) else "crash"
+    return Verdict("killed", situation, signs, ranks, suspects - ranks, f"The signal was {number}.")
+
+
+def _exited(faults: Faults) -> Verdict | None:
+    exits = faults.unexplained_exits()
+    if not exits:
+        return None
+    # A trainer may log its traceback itself and then exit, or its output may trail the traceback.
+    raised = [sign for sign in exits if sign.code == 1]
+    behind = set[int]().union(*(faults.job.behind(sign.writer) for sign in raised))
+    last = max((sign.stretch for sign in faults.doubtful), default=0)
+    logged = [
+        sign
+        for sign in faults.doubtful
+        if (sign.from_top or not faults.job.progress_follows(sign)) and sign.stretch >= last - 1
+        if raised and (sign.writer.rank is None or sign.writer.rank in behind)
+    ]
+    if logged:
+        return _of_exceptions(faults, logged)
+    if faults.job.of(Kind.TIMEOUT) and len(raised) == len(exits):
+        if any(timeout.precedes(exits[0]) for timeout in faults.job.of(Kind.TIMEOUT)):
+            return None
+    chosen = [sign for sign in exits if sign.code != 1]
+    ranks, suspects = faults.authors(chosen or exits, [])
+    if not chosen and len(ranks) > 1 and not faults.waiting:
+        # A victim exits with 1 too, and its traceback may have gone to a file that is not here.
+        ranks, suspects = set(), ranks | suspects
+    said = [
+        sign for sign in faults.job.of(Kind.TROUBLE) if _may_explain(faults.job, sign, exits[0])
+    ]
+    return Verdict("unknown", "exited", (chosen or exits) + said[-2:], ranks, suspects)
+
+
+def _logged(faults: Faults) -> Verdict | None:
+    """With no exit status to go by, a traceback is fatal if the others then miss its rank."""
+    signs = [sign for sign in faults.last_words() if sign.from_top or not faults.hooked]
+    if signs and faults.waiting and not faults.exits:
+        return _of_exceptions(faults, signs)
+    return None
+
+
+def _may_explain(job: Job, trouble: Sign, end: Sign) -> bool:
+    of_others = any(word in trouble.text for word in ("Traceback", "srun: ", "exitcode", "FAILED"))
+    return not (of_others or end.precedes(trouble) or job.progress_follows(trouble))
+
+
+def _hang(faults: Faults) -> Verdict | None:
+    job = faults.job
+    signs = job.of(Kind.TIMEOUT, Kind.STUCK) or job.of(Kind.DUMP)
+    if not signs and job.progress:
+        # New groups meet through the store, so its timeouts can also come in mid-run.
+        signs = [sign for sign in job.of(Kind.RENDEZVOUS) if "imeout" in sign.text]
+    if not signs:
+        return None
+    blame = hangs.blame(faults)
+    ends = [sign for sign in faults.exits if sign.writer.rank in blame.ranks]
+    evidence = signs + blame.evidence + ends
+    return Verdict("hang", "hang", evidence, blame.ranks, blame.suspects, blame.why)
+
+
+def _rendezvous(faults: Faults) -> Verdict | None:
+    job = faults.job
+    signs, lookups = job.of(Kind.RENDEZVOUS), job.of(Kind.LOOKUP)
+    if job.progress:
+        return None
+    signs = signs or [s for s in job.of(Kind.PEER_LOST) if "RendezvousConnection" in s.text]
+    # The IPv6 look-up also fails in healthy runs, but then the ranks go on to start.
+    started = job.stated_size or (job.torchrun and job.of(Kind.EXIT, Kind.PEER_LOST))
+    if not signs and (len(lookups) < 2 or started):
+        return None
+    busy = [sign for sign in signs if "failed to listen" in sign.text or "in use" in sign.text]
+    if busy:
+        return Verdict("rendezvous", "port-in-use", busy + [s for s in signs if s not in busy])
+    if len(lookups) > 2 or not signs:
+        return Verdict("rendezvous", "no-address", lookups + signs)
+    return Verdict("rendezvous", "never-met", signs)
+
+
+def _network(faults: Faults) -> Verdict | None:
+    lost = ranks_of(faults.job.of(Kind.PEER_LOST))
+    signs = [sign for sign in faults.job.of(Kind.NETWORK) if sign.writer.rank not in lost]
+    if not signs:
+        return None
+    ranks = ranks_of(signs)
+    if len(ranks) == 1:
+        return Verdict("exception", "network", signs, ranks)
+    return Verdict("exception", "network", signs, suspects=ranks)
+
+
+def _stopped(job: Job, stop: Sign | None) -> Verdict | None:
+    if stop is None:
+        return None
+    evidence = [stop, *filter(None, [job.progress])]
+    if stop.kind is Kind.NODE_FAILURE:
+        detail = f"The node is {stop.host}." if stop.host else ""
+        return Verdict("node-failure", "node-failure", evidence, detail=detail)
+    if stop.kind is Kind.TIME_LIMIT:
+        return Verdict("time-limit", "time-limit" if job.progress else "idle-limit", evidence)
+    return Verdict("cancelled", "requeued" if stop.kind is Kind.REQUEUE else "cancelled", evidence)
+
+
+def _vanished(faults: Faults) -> Verdict | None:
+    """Something ended, and no sure sign says why."""
+    job = faults.job
+    lost, signals = job.of(Kind.PEER_LOST, Kind.RENDEZVOUS), job.of(Kind.SIGNALLED)
+    silent = faults.silent()
+    # srun can report the kill that began it all after it has started to end the step.
+    kills = [s for s in faults.exits if lost and s.code == -signal.SIGKILL]
+    kills = [sign for sign in kills if {sign.writer.rank} == silent]
+    if not signals:
+        kills += [sign for sign in faults.exits if sign.first and sign.code == -signal.SIGTERM]
+    if kills:
+        return _of_signals(kills, ranks_of(kills), set())
+    if errors := job.of(Kind.LAUNCHER_ERROR):
+        return Verdict("exception", "launcher", errors)
+    if faults.waiters and len(silent) == 1:
+        return Verdict("unknown", "vanished", lost, silent)
+    if faults.waiters or (lost and not signals):
+        return Verdict("unknown", "vanished", lost, suspects=silent if faults.waiters else set())
+    if signals:
+        if any(word in signals[0].text for word in ("Keyboard", "Received 2 ", "SIGINT")):
+            return Verdict("cancelled", "cancelled", signals)
+        return Verdict("unknown", "signalled", signals)
+    ends = job.of(Kind.SHELL_KILL, Kind.TASK_EXIT, Kind.EXIT)
+    if ends and (last := faults.last_words()):
+        return _of_exceptions(faults, last)
+    if ends:
+        said = [sign for sign in job.of(Kind.TROUBLE) if _may_explain(job, sign, ends[0])]
+        return Verdict("unknown", "unexplained", said[-3:] + ends)
+    return None
+
+
+def _quiet(faults: Faults) -> Verdict:
+    """Nothing is known to have ended."""
+    job = faults.job
+    last = faults.last_words()
+    if any(sign.frame for sign in last):
+        return _of_exceptions(faults, last)
+    caught = {sign.path: sign.line for sign in sorted(faults.doubtful, key=lambda s: s.line)}
+    troubles = [
+        sign
+        for sign in job.of(Kind.TROUBLE)
+        if not job.progress_follows(sign) and sign.line > caught.get(sign.path, 0)
+    ]
+    if last or troubles:
+        return Verdict("unknown", "unexplained", last + troubles[-3:])
+    if not _of_a_job(job):
+        return Verdict("unknown", "no-job")
+    if job.progress or len(job.named_ranks()) > 1:
+        return Verdict("none", "running", [*filter(None, [job.progress])])
+    return Verdict("unknown", "not-started")
+
+
+def _of_a_job(job: Job) -> bool:
+    progress = job.progress
+    trains = progress is not None and any(w in progress.text.lower() for w in ("loss", "iteration"))
+    return trains or job.torchrun or any(log.of_a_job for log in job.logs.values())
