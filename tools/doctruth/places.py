@@ -35,7 +35,9 @@ def rooted(context: Context, document: Document, folder: str, path: str = ".") -
     """A path as a command in `folder` sees it, or None if that is outside the repository."""
     full = change_folder(folder, path)
     if (own := _SKILL_FOLDER.match(full)) and document.skill_folder is not None:
-        return Place(join(document.skill_folder, full[own.end() :]))
+        # Another target does not hold the skill, whose folder `bases` tries first.
+        base = document.skill_folder if context.target is context.home else ""
+        return Place(join(base, full[own.end() :]))
     if root := _PROJECT_FOLDER.match(full):
         return Place(join(full[root.end() :] or "."))
     parts = full.split("/")

@@ -15,7 +15,7 @@ from doctruth.formats import table
 from doctruth.shell.case_flags import read_case_flags
 from doctruth.similar import closest, misspelling_of
 from doctruth.targets.target import Fact
-from doctruth.targets.tree import Tree, per_tree
+from doctruth.targets.tree import Tree, join, per_tree
 
 
 @per_tree
@@ -111,3 +111,9 @@ def any_flag(tree: Tree, flag: str) -> Fact:
         if near
         else Fact("foreign")
     )
+
+
+def flag_of_scripts(tree: Tree, folder: str, flag: str) -> Fact:
+    """A flag of any script that lies in a folder. States: `exists`, `foreign`."""
+    parsers = (_flags_of(tree, "script", join(folder, n)) for n in tree.children.get(folder, ()))
+    return Fact("exists" if any(found and flag in found.flags for found in parsers) else "foreign")

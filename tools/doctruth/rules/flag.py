@@ -18,7 +18,7 @@ from doctruth.claims import (
 from doctruth.documents.document import Code, Document
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import is_made_up
-from doctruth.facts.flags import any_flag, own_programs, program_flag
+from doctruth.facts.flags import any_flag, flag_of_scripts, own_programs, program_flag
 from doctruth.facts.paths import is_distinctive, only_file_named
 from doctruth.facts.python import top_level_modules
 from doctruth.places import find, rooted
@@ -26,6 +26,7 @@ from doctruth.shell.commands import Word
 from doctruth.shell.launches import Launch
 from doctruth.shell.options import OUTSIDE_OPTIONS
 from doctruth.shell.scripts import launches_in
+from doctruth.targets.tree import join
 
 _FLAG = re.compile(r"(--[A-Za-z][\w-]*|-[A-Za-z]\w*)(=|$)")
 _SCRIPT = r"`([\w./-]+\.(?:py|sh))`"
@@ -69,10 +70,15 @@ def _judge(document: Document, context: Context, launch: Launch, flag: Snippet) 
     return refuted(f"{launch.name} does not take `{flag.text}`", fact.evidence, fact.nearest)
 
 
-def _judge_alone(context: Context, flag: str) -> Verdict | None:
+def _judge_alone(document: Document, context: Context, flag: str) -> Verdict | None:
     if flag in OUTSIDE_OPTIONS:
         return None
     fact = context.target.ask(any_flag, flag)
+    if fact.state != "exists" and document.skill_folder is not None:
+        # A skill about another repository also speaks of the scripts that it brings.
+        scripts = join(document.skill_folder, "scripts")
+        if context.home.ask(flag_of_scripts, scripts, flag).state == "exists":
+            return VERIFIED
     if fact.state == "misnamed":
         return warned(f"no program of the repository takes `{flag}`", fact.evidence, fact.nearest)
     return (
@@ -93,7 +99,7 @@ def _in_prose(document: Document, context: Context, code: Code) -> Iterator[Clai
             launch = Launch("script", owner[1], token, (), "")
             yield Claim(token, partial(_judge, document, context, launch, token), wording.denies)
         else:
-            yield Claim(token, partial(_judge_alone, context, token.text), wording.denies)
+            yield Claim(token, partial(_judge_alone, document, context, token.text), wording.denies)
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
@@ -103,7 +109,7 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
         args = [Word(launch.name, launch.token), *launch.args] if is_bare else launch.args
         for flag in flags_in(args):
             if is_bare:
-                judge = partial(_judge_alone, context, flag.text)
+                judge = partial(_judge_alone, document, context, flag.text)
             else:
                 judge = partial(_judge, document, context, launch, flag)
             yield Claim(flag, judge, script.wording(flag.line).denies)

@@ -126,24 +126,28 @@ class Project:
             name.removesuffix(".__init__"), path, [posixpath.dirname(path)] if is_package else []
         )
 
+    def _seen_from(self, module: Module, name: str) -> Module | None:
+        """Looks beside the module, and beside its top package, as a script there would."""
+        folder = posixpath.dirname(module.path)
+        parts = folder.split("/")
+        above = "/".join(parts[: len(parts) - module.name.count(".") - bool(module.folders)])
+        return self.module(name, folder) or self.module(name, above)
+
     def imported(self, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Symbol:
         """What an import statement binds to `name`."""
-        beside = posixpath.dirname(module.path)
         alias = next(a for a in node.names if bound_name(a) == name)
         if isinstance(node, ast.Import):
             full = alias.name if alias.asname else name
-            return self.module(full, beside) or Outside(full)
+            return self._seen_from(module, full) or Outside(full)
         origin = module.absolute(node)
-        source = self.module(origin, beside)
+        source = self._seen_from(module, origin)
         if source is module:
             return self.submodule(module, alias.name) or Outside()
         return (source and self.member(source, alias.name)) or Outside(f"{origin}.{alias.name}")
 
     def star_sources(self, module: Module) -> list[Module | None]:
         nodes = [node for node in module.names.get("*", ()) if isinstance(node, ast.ImportFrom)]
-        return [
-            self.module(module.absolute(node), posixpath.dirname(module.path)) for node in nodes
-        ]
+        return [self._seen_from(module, module.absolute(node)) for node in nodes]
 
     def member(self, module: Module, name: str) -> Symbol | None:
         """A name in a module, followed through re-exports; failing that, a submodule."""

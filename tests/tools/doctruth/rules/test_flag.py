@@ -111,3 +111,18 @@ def test_two_spellings_across_skills_are_a_warning(repo):
     finding = repo.check().only
     assert (finding["rule"], finding["path"]) == ("flag-spelling", "skills/two/SKILL.md")
     assert repo.skill("two", "`othertool --nproc_per_node 2`").check().findings == []
+
+
+def test_a_skill_about_another_repository_may_name_its_own_scripts_flags(repo):
+    upstream = repo.beside("upstream").write({"README.md": "Nothing here takes flags."})
+    repo.skill("demo", "Give `--plan-only`, and `--quoted-only`.").write(
+        {
+            "skills/demo/scripts/plan.py": "from parts.cli import parse\nparse('--quoted-only')\n",
+            "skills/demo/scripts/parts/__init__.py": "",
+            "skills/demo/scripts/parts/cli.py": "from .flags import build\n"
+            "def parse(_):\n    build().parse_args()\n",
+            "skills/demo/scripts/parts/flags.py": "import argparse\ndef build():\n"
+            "    p = argparse.ArgumentParser()\n    p.add_argument('--plan-only')\n    return p\n",
+        }
+    )
+    assert repo.check("--target", upstream.root).summary["unverifiable"] == 1

@@ -169,3 +169,12 @@ def test_code_that_names_a_near_miss_excuses_only_a_data_file(repo):
         repo.say("See `tools/score_list.json` and `tools/deep.py`.").only["token"]
         == "tools/deep.py"
     )
+
+
+def test_a_skills_own_folder_is_found_when_it_speaks_of_another_repository(repo):
+    upstream = repo.beside("upstream").write({"README.md": ""})
+    repo.write({"skills/ship/scripts/deploy.py": ""})
+    repo.skill("ship", "Run `python <SKILL_DIR>/scripts/deploy.py`.")
+    assert repo.check("--target", upstream.root).findings == []
+    repo.skill("ship", "Run `python <SKILL_DIR>/scripts/deplyo.py`.")
+    assert repo.check("--target", upstream.root).only["rule"] == "path"
