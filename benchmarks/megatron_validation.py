@@ -9,6 +9,7 @@ parser, `validate_args`, the micro-batch calculator and `TransformerConfig`.
 import contextlib
 import io
 import json
+import logging
 import os
 import sys
 import typing
@@ -48,7 +49,13 @@ def main() -> None:
     os.environ.pop("CUDA_DEVICE_MAX_CONNECTIONS", None)
     warnings.simplefilter("ignore")
     vars(typing).setdefault("override", lambda method: method)  # new in Python 3.12
-    import_module("megatron.training.arguments")
+    logging.disable()
+    # Help texts take most of the time to build a parser. Later launches reuse those of the first.
+    factory = import_module("megatron.training.arguments").ArgumentGroupFactory
+    read_help, texts = factory._get_field_docstrings, dict[type, object]()
+    factory._get_field_docstrings = lambda self, cls: (
+        texts[cls] if cls in texts else texts.setdefault(cls, read_help(self, cls))
+    )
     for launch in map(json.loads, sys.stdin.readlines()):  # its `exit()` closes the input
         error = ""
         try:

@@ -24,35 +24,10 @@ claims:
           - 'if args.exit_on_missing_checkpoint:'
           - sys.exit(1)
           - return None, '', False, None
-  - quote: It must be a multiple of TP x PP x CP (the tensor, pipeline and context parallel sizes), and the quotient
-      is DP
+  - quote: about half are generated from dataclass fields
     evidence:
       - file: megatron/training/arguments.py
-        symbol: validate_args
-        contains:
-          - args.tensor_model_parallel_size * args.pipeline_model_parallel_size * args.context_parallel_size
-          - '* args.context_parallel_size * args.gtp_weight_remat_size )'
-          - assert args.world_size % total_model_size == 0
-          - args.data_parallel_size = args.world_size // total_model_size
-  - quote: The global batch must be a multiple of micro batch x DP
-    evidence:
-      - file: megatron/core/num_microbatches_calculator.py
-        symbol: ConstantNumMicroBatchesCalculator.__init__
-        contains:
-          - = micro_batch_size * data_parallel_size
-          - assert global_batch_size % micro_batch_times_data_parallel_size == 0
-  - quote: some fail only after the ranks connect
-    evidence:
-      - file: megatron/core/parallel_state.py
-        symbol: initialize_model_parallel
-        contains:
-          - expert_tensor_parallel_size * expert_model_parallel_size * pipeline_model_parallel_size * expert_gtp_remat_size
-          - 'if world_size % expert_tensor_model_pipeline_parallel_size != 0: raise'
-      - file: megatron/training/initialize.py
-        symbol: _initialize_distributed
-        contains:
-          - torch.distributed.init_process_group(
-          - mpu.initialize_model_parallel(
+        contains: ArgumentGroupFactory(TransformerConfig
   - quote: '"Before Blackwell" means compute capability below 10'
     evidence:
       - file: megatron/training/arguments.py
@@ -76,7 +51,7 @@ claims:
         contains:
           - 'if pipeline_model_parallel_comm_backend == "ucc":'
           - assert ( os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] != "1"
-  - quote: with `--overlap-moe-expert-parallel-comm` | `1` to favour TP and CP, `32` to favour the overlap | only
+  - quote: give `1` to favour TP and CP, `32` to favour the overlap | only
       warns, whatever the value
     evidence:
       - file: megatron/training/arguments.py
@@ -128,7 +103,7 @@ claims:
       - file: megatron/core/tokenizers/utils/build_tokenizer.py
         symbol: build_tokenizer
         contains: '''null-text'' if args.tokenizer_type == ''NullTokenizer'''
-  - quote: After `<EXIT_MINUTES>` the trainer saves and exits with status 0
+  - quote: the trainer saves and exits with status 0
     evidence:
       - file: megatron/training/training.py
         symbol: checkpoint_and_decide_exit
@@ -920,3 +895,344 @@ claims:
         symbol: validate_args
         contains: 'if args.num_virtual_stages_per_pipeline_rank is None: assert args.decoder_first_pipeline_num_layers
           is None and'
+  # The code behind each of preflight's checks. A test holds these lists to the rules.
+  - quote: '| `unknown-flag` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - allow_abbrev=False
+  - quote: '| `refused-flag` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.batch_size is None
+          - assert args.warmup is None
+          - assert args.model_parallel_size is None
+          - 'if args.checkpoint_activations:'
+  - quote: '| `required` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.encoder_num_layers is not None
+          - _check_arg_is_not_none(args, req_arg)
+          - assert args.encoder_seq_length is not None
+          - assert args.micro_batch_size is not None
+  - quote: '| `flag-value` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - def validate_args(
+  - quote: '| `saving` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.save_interval is not None
+          - args.save_retain_interval % args.save_interval == 0
+          - args.load is not None or args.pretrained_checkpoint is not None
+  - quote: '| `schedule` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.train_samples is None
+          - assert args.lr_decay_samples is None
+          - assert args.lr_warmup_samples == 0
+          - assert args.lr_decay_iters is None
+          - assert args.lr_warmup_iters == 0
+          - 'if args.lr_warmup_fraction is not None:'
+          - assert args.min_lr <= args.lr
+      - file: megatron/core/optimizer_param_scheduler.py
+        contains:
+          - assert self.lr_warmup_steps < self.lr_decay_steps
+  - quote: '| `data` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.mock_data +
+          - (args.data_path is None) or (args.data_args_path is None)
+  - quote: '| `incomplete` |'
+    evidence:
+      - file: megatron/training/training.py
+        contains:
+          - train_samples = args.train_iters * args.global_batch_size
+          - args.train_iters // args.eval_interval
+      - file: megatron/core/optimizer_param_scheduler.py
+        contains:
+          - float(max_lr)
+  - quote: '| `world-size` |'
+    evidence:
+      - file: megatron/core/model_parallel_config.py
+        contains:
+          - tensor_parallel_num_weight_shards % tp
+      - file: megatron/training/arguments.py
+        contains:
+          - args.world_size % total_model_size == 0
+      - file: megatron/core/parallel_state.py
+        contains:
+          - context_parallel_size ) % num_distributed_optimizer_instances == 0
+  - quote: '| `expert-grid` |'
+    evidence:
+      - file: megatron/core/parallel_state.py
+        contains:
+          - world_size % expert_tensor_model_pipeline_parallel_size != 0
+          - expert_data_parallel_size == data_parallel_size
+  - quote: '| `batch` |'
+    evidence:
+      - file: megatron/core/num_microbatches_calculator.py
+        contains:
+          - assert global_batch_size % micro_batch_times_data_parallel_size == 0
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.eval_global_batch_size % (
+          - args.step_batch_size_schedule is not None and is_global_batch_size
+  - quote: '| `virtual-stages` |'
+    evidence:
+      - file: megatron/core/pipeline_parallel/schedules.py
+        contains:
+          - 0 < final_microbatch_group_size < pipeline_parallel_size
+      - file: megatron/training/arguments.py
+        contains:
+          - int(args.num_layers_per_virtual_pipeline_stage is not None)
+          - is None and args.decoder_last_pipeline_num_layers is None,
+          - num_layers_per_pipeline_stage % args.num_layers_per_virtual_pipeline_stage
+          - assert args.pipeline_model_parallel_size > 2
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - not num_layers_per_middle_pipeline_rank % self.virtual_pipeline_model_parallel_size
+      - file: megatron/core/transformer/transformer_block.py
+        contains:
+          - num_layers_per_pipeline_rank % vp_size == 0
+  - quote: '| `heads` |'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - self.num_attention_heads % self.tensor_model_parallel_size
+          - self.num_query_groups % self.tensor_model_parallel_size
+      - file: megatron/core/transformer/attention.py
+        contains:
+          - self.num_attention_heads_per_partition // self.num_query_groups_per_partition
+      - file: megatron/training/arguments.py
+        contains:
+          - args.hidden_size % args.num_attention_heads == 0
+          - assert not args.group_query_attention
+  - quote: '| `mlp-width` |'
+    evidence:
+      - file: megatron/core/tensor_parallel/layers.py
+        contains:
+          - divide(input_size, world_size)
+  - quote: '| `sequence` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - args.max_position_embeddings >= args.seq_length
+          - args.seq_length % (args.context_parallel_size * 2) == 0
+          - assert args.sequence_parallel == True
+          - args.context_parallel_size == prod(
+          - assert args.hierarchical_context_parallel_sizes is not None
+      - file: megatron/core/tensor_parallel/mappings.py
+        contains:
+          - dim_size[0] % world_size == 0
+  - quote: '| `positions` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - not args.add_position_embedding and args.position_embedding_type != 'rope'
+          - args.position_embedding_type == "rope" or args.position_embedding_type == "none"
+  - quote: '| `precision` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert not args.bf16
+          - 'if args.fp4 and args.fp8:'
+          - 'if args.fp16_lm_cross_entropy:'
+          - assert args.fp16 or args.bf16
+          - args.cross_entropy_loss_fusion and args.cross_entropy_fusion_impl == 'te'
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - self.fp8_param and not self.fp8
+  - quote: '| `layers` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - args.transformer_pipeline_model_parallel_size == 0, \ 'Number of layers
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - not num_layers % pipeline_parallel_size == 0
+          - self.num_layers_in_first_pipeline_stage <= 0
+          - ) and ( self.account_for_embedding_in_pipeline_split or
+  - quote: '| `layout` |'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - 'if any_conflict:'
+      - file: megatron/training/arguments.py
+        contains:
+          - num_stages % args.pipeline_model_parallel_size == 0
+      - file: megatron/core/transformer/pipeline_parallel_layer_layout.py
+        contains:
+          - self.flatten_layout.count(LayerType.decoder) == num_layers
+  - quote: '| `hybrid-pattern` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.num_layers_per_virtual_pipeline_stage is None
+          - assert args.num_virtual_stages_per_pipeline_rank is None
+          - assert args.pipeline_model_parallel_layout is None
+          - assert not args.account_for_embedding_in_pipeline_split
+          - assert not args.account_for_loss_in_pipeline_split
+          - assert args.decoder_first_pipeline_num_layers is None
+          - assert args.decoder_last_pipeline_num_layers is None
+          - hybrid_pipeline_segments % args.transformer_pipeline_model_parallel_size
+  - quote: '| `experts` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.num_experts is not None, "num_experts
+          - args.num_experts % args.expert_model_parallel_size == 0
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - self.num_moe_experts is not None and self.add_bias_linear
+      - file: megatron/core/transformer/moe/moe_layer.py
+        contains:
+          - self.attn_tp_group.size() > 1 and not self.config.sequence_parallel
+      - file: megatron/core/models/gpt/gpt_layer_specs.py
+        contains:
+          - len(moe_layer_pattern) == config.num_layers
+  - quote: '| `router` |'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - self.moe_router_topk == 1
+          - self.moe_router_enable_expert_bias and self.moe_router_score_function
+          - 'if not self.moe_router_num_groups:'
+          - self.num_moe_experts % self.moe_router_num_groups == 0
+          - 'if self.moe_expert_capacity_factor is None:'
+          - 'if self.moe_enable_deepep:'
+          - self.moe_shared_expert_overlap and self.moe_token_dispatcher_type not in
+  - quote: '| `moe-overlap` |'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - self.expert_model_parallel_size > 1 ), 'overlap_moe
+          - assert self.moe_token_dispatcher_type in [
+          - self.bf16 or self.fp16
+          - assert self.virtual_pipeline_model_parallel_size is not None
+          - self.recompute_granularity != 'full'
+          - self.recompute_method is None ), 'disable
+          - self.recompute_num_layers is None ), 'recompute
+          - '"moe" not in self.recompute_modules ), ''disable'
+          - not self.moe_shared_expert_overlap ), 'disable
+          - assert self.mtp_num_layers in (
+          - 'if self.delay_wgrad_compute: assert'
+  - quote: '| `recompute` |'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - 'elif self.recompute_granularity != "selective":'
+          - '!= "selective" and self.recompute_num_layers is None'
+          - == "selective" and self.recompute_num_layers is not None
+          - set(self.recompute_modules) - allowed_modules
+          - '"moe_act" in self.recompute_modules and not self.moe_grouped_gemm'
+          - self.distribute_saved_activations and self.sequence_parallel
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.recompute_method is None
+          - assert args.recompute_granularity == 'full'
+  - quote: '| `layer-offload` |'
+    evidence:
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - self.cpu_offloading_num_layers >= self.num_layers
+          - self.cpu_offloading and self.pipeline_model_parallel_size > 1
+          - self.cpu_offloading and self.recompute_granularity is not None
+          - CUDA graphs not supported with CPU offloading
+  - quote: '| `fine-offload` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - 'if args.fine_grained_activation_offloading: assert args.transformer_impl'
+          - os.getenv("NVTE_CPU_OFFLOAD_V1", "0") == "1"
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - len(self.offload_modules) > 0
+          - 'if self.fine_grained_activation_offloading: assert ( not self.cpu_offloading'
+          - set(self.offload_modules) - allowed_modules
+          - '"attn_proj" in self.offload_modules and "core_attn" not in self.offload_modules'
+  - quote: '| `optimizer` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.use_precision_aware_optimizer
+          - assert args.use_distributed_optimizer or args.use_megatron_fsdp
+          - assert args.overlap_grad_reduce
+          - assert args.use_distributed_optimizer or args.use_torch_fsdp2
+  - quote: '| `torch-fsdp2` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.pipeline_model_parallel_size == 1
+          - assert args.expert_model_parallel_size == 1
+          - assert not args.use_distributed_optimizer, \ "--use-torch-fsdp2
+          - assert not args.fp16, \
+          - assert not args.gradient_accumulation_fusion
+          - assert args.untie_embeddings_and_output_weights
+          - args.ckpt_format in ('torch_dist', 'torch_dcp')
+          - assert not args.use_torch_fsdp2
+          - assert args.use_torch_fsdp2
+          - assert args.tensor_model_parallel_size <= 1
+  - quote: '| `megatron-fsdp` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - assert args.ckpt_format == "fsdp_dtensor"
+          - assert args.optimizer in ('sgd', 'adam')
+          - assert args.use_megatron_fsdp, "--ckpt-format
+          - 'if args.megatron_fsdp_version == 2:'
+  - quote: the rule `connections`
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - '!= "1", \ ''FSDP always'
+          - '!= "1", \ ''FSDP requires'
+          - assert os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') == "1"
+          - 'if args.use_torch_fsdp2 or args.use_megatron_fsdp: fsdp_impl'
+          - 'elif args.overlap_moe_expert_parallel_comm:'
+      - file: megatron/core/parallel_state.py
+        contains:
+          - os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] != "1"
+      - file: megatron/core/tensor_parallel/layers.py
+        contains:
+          - os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") != "1"
+      - file: megatron/core/transformer/cuda_graphs.py
+        contains:
+          - os.getenv("CUDA_DEVICE_MAX_CONNECTIONS")
+      - file: megatron/training/yaml_arguments.py
+        contains:
+          - os.environ.get('CUDA_DEVICE_MAX_CONNECTIONS') != "1"
+  - quote: '| `ignored` |'
+    evidence:
+      - file: megatron/training/arguments.py
+        contains:
+          - '''--group-query-attention'', action=''store_true'''
+          - args.sequence_parallel = False
+          - args.num_layers = num_layers_in_pattern
+          - 'if args.recompute_activations:'
+          - args.async_save = False
+          - for arg_name in ( 'ddp_reduce_scatter_with_fp32_accumulation',
+          - if args.use_dist_ckpt_deprecated
+          - if args.dist_ckpt_format_deprecated
+          - args = load_yaml(args.yaml_cfg)
+      - file: megatron/core/transformer/transformer_config.py
+        contains:
+          - 'field( default=None, metadata={"argparse_meta": {"default": 1}} )'
+          - 'if self.recompute_granularity is not None:'
+          - 'if self.recompute_granularity == "selective":'
+          - 'if self.fine_grained_activation_offloading: assert ( not self.cpu_offloading'
+      - file: megatron/core/models/gpt/gpt_model.py
+        contains:
+          - if self.position_embedding_type == 'rope'
+      - file: megatron/core/models/gpt/gpt_layer_specs.py
+        contains:
+          - 'if num_experts is None:'
+      - file: megatron/core/num_microbatches_calculator.py
+        contains:
+          - 'if rampup_batch_size is not None and rank == 0:'

@@ -25,8 +25,8 @@ from launchcheck.report import Finding
 USAGE = """%(prog)s [options] --gpus N -- ARGS...
        %(prog)s [options] FILE [-- ITS_PARAMETERS...]
        %(prog)s [options] --find PART"""
-EPILOG = """Variables such as CUDA_DEVICE_MAX_CONNECTIONS are read from the environment, and then from
-FILE. Exit status: 0 no problem, 1 a problem (or no flag found), 2 bad usage."""
+EPILOG = """Variables such as CUDA_DEVICE_MAX_CONNECTIONS are read from the environment, and then
+from FILE. Exit status: 0 no problem, 1 a problem (or no flag found), 2 bad usage."""
 _MOST_WITH_HELP = 12
 
 

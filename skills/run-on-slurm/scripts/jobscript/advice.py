@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from launchcheck.launch import CONNECTIONS
 from launchcheck.report import Finding
 
-from .environment import CONNECTIONS
 from .job import EXIT_FLAG, Job, flag_value
 from .limits import limit_minutes
 

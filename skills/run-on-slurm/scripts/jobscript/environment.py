@@ -9,7 +9,6 @@ import subprocess
 from .errors import BadOption
 from .quoting import one_line
 
-CONNECTIONS = "CUDA_DEVICE_MAX_CONNECTIONS"
 SET_BY_THE_JOB = (
     "RANK",
     "LOCAL_RANK",

@@ -10,10 +10,10 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from launchcheck import Report, UsageError
+from launchcheck.launch import CONNECTIONS
 
 from . import output
 from .advice import advise
-from .environment import CONNECTIONS
 from .errors import BadOption
 from .job import EXIT_FLAG, Job, flag_value
 from .plan import plan

@@ -6,8 +6,9 @@ import os
 from dataclasses import replace
 
 from launchcheck import ARCHES, Checkout, Launch, Report, UsageError, check, connections_for
+from launchcheck.launch import CONNECTIONS
 
-from .environment import CONNECTIONS, SET_BY_THE_JOB
+from .environment import SET_BY_THE_JOB
 from .errors import BadOption
 from .job import Job
 

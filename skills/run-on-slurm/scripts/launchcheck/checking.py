@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -35,15 +35,22 @@ def _ending(check: Check, fix: Fix, config: Config) -> Iterator[Edit]:
         yield from (edit for edit in fix(config) if _verdict(check, edit.result) is False)
 
 
-def _fixes(check: Check, config: Config, unbroken: Collection[Check]) -> list[str]:
+def _fixes(check: Check, config: Config, verdicts: Mapping[Check, bool | None]) -> list[str]:
     """The nearest changes that end this fault and bring no new problem; failing those, any."""
-    clean, partial = [], []
+
+    def breaks(edit: Edit, before: bool | None) -> bool:
+        others = (c for c, verdict in verdicts.items() if verdict is before and not c.is_warning)
+        return any(_verdict(other, edit.result) for other in others)
+
+    nearest, harmless = [], []
     for fix in check.fixes:
         edits = list(islice(_ending(check, fix, config), _MOST_TRIALS))
-        good = (e for e in edits if not any(_verdict(other, e.result) for other in unbroken))
-        clean += [edit.text for edit in islice(good, 1)]
-        partial += [f"{edit.text}, then check again" for edit in edits[:1]]
-    return list(dict.fromkeys(clean or partial))
+        nearest += edits[:1]
+        harmless += islice((edit for edit in edits if not breaks(edit, False)), 1)
+    # A rule that this fault left undecided may turn out to be broken too.
+    texts = [edit.text for edit in harmless if not breaks(edit, None)]
+    texts = texts or [f"{edit.text}, then check again" for edit in harmless or nearest]
+    return list(dict.fromkeys(texts))
 
 
 def _checks_for(config: Config) -> Sequence[Check]:
@@ -63,27 +70,26 @@ def check(checkout: Checkout, launch: Launch) -> Report:
     arguments = read_arguments(checkout, launch.args, launch.allowed, report)
     config = Config(checkout, launch, arguments.values)
     checks = _checks_for(config)
+    verdicts: dict[Check, bool | None] = dict.fromkeys(checks)
     broken: dict[Check, str] = {}
     reasons = []
     for candidate in checks:
         try:
             if candidate.is_broken(config):
-                broken[candidate] = candidate.message.format_map(config)
+                broken[candidate] = candidate.describe(config)
+            verdicts[candidate] = candidate in broken
         except Undecided as reason:
             reasons.append(str(reason))
-    unbroken = [other for other in checks if not other.is_warning and other not in broken]
     for fault, message in broken.items():
         source = checkout.locate(fault.source)
         if fault.is_warning and not source:
             continue
-        if fault.late:
-            message += ". Megatron-LM fails on this only after the ranks have connected"
         doubt = ""
         if not source:
             doubt = f". That holds at d98e8a64dd; this checkout's {fault.source.path} differs"
         elif arguments.unread and fault.rule == "required":
             doubt = f", unless {arguments.unread[0]} gives it"
-        finding = Finding(fault.rule, message + doubt, source, _fixes(fault, config, unbroken))
+        finding = Finding(fault.rule, message + doubt, source, _fixes(fault, config, verdicts))
         (report.warnings if fault.is_warning or doubt else report.problems).append(finding)
     if reasons := list(dict.fromkeys(filter(None, reasons))):
         report.not_checked.append(f"rules that need an unknown value ({'; '.join(reasons)})")

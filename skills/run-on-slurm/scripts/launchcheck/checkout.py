@@ -111,8 +111,9 @@ class Checkout:
 
     @cached_property
     def trains(self) -> bool:
-        """False for a program that only generates or converts."""
-        return bool(re.search(r"\bpretrain\(", self.text(self.script)))
+        """False for a program that only generates."""
+        text = self.text(self.script)
+        return "pretrain(" in text or not re.search(r"megatron\.(core\.)?inference", text)
 
     @cached_property
     def checkpoint_settings(self) -> tuple[dict[str, bool], dict[str, bool]]:

@@ -70,12 +70,12 @@ def export(name: str, value: str | None) -> Fix:
 
 
 def near(flag: str, step: Callable[[Config], int] = lambda _: 1) -> Sequence[Fix]:
-    """The nearest multiples of `step` below and above the value that was given."""
+    """The nearest multiples of `step` below and above the present value."""
 
     def towards(sign: int) -> Fix:
         def fix(config: Config) -> Iterator[Edit]:
             option = config.checkout.flags.options.get(flag)
-            now = config.gpus if flag == GPUS else option and config.given.get(option.dest)
+            now = config.gpus if flag == GPUS else option and config[option.dest]
             if isinstance(now, int):
                 size = step(config)
                 start = (now + (size if sign > 0 else -1)) // size * size

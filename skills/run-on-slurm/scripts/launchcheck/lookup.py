@@ -36,6 +36,10 @@ def _plain(flag: str) -> str:
     return flag.lower().replace("_", "-").strip("-–—")
 
 
+def _positive(flag: str) -> str:
+    return "-".join(word for word in _plain(flag).split("-") if word not in _NEGATIONS)
+
+
 def replacements(flag: str, known: FlagSet) -> list[str]:
     """What to write for an unknown flag, the likeliest first."""
     name = _plain(flag)
@@ -44,9 +48,9 @@ def replacements(flag: str, known: FlagSet) -> list[str]:
         return same
     if (successor := _SUCCESSORS.get(f"--{name}", REFUSED.get(f"--{name}"))) in known.flags:
         return [str(successor)]
-    first, _, rest = name.partition("-")
-    is_negative = first in _NEGATIONS
-    setting = (rest if is_negative else name).replace("-", "_")
+    words = set(name.split("-"))
+    is_negative = bool(words & _NEGATIONS)
+    setting = _positive(flag).replace("-", "_")
     # A setting's name is often not its flag: `layernorm_epsilon` is `--norm-epsilon`.
     for option in known.options.values():
         if option.dest == setting:
@@ -54,10 +58,10 @@ def replacements(flag: str, known: FlagSet) -> list[str]:
                 return [f"remove it: that is the default, which {option.names[0]} changes"]
             return [option.names[0]]
     # A flag with the opposite sense is never a misspelling.
-    usable = [
-        other for other in usable if (_plain(other).split("-")[0] in _NEGATIONS) == is_negative
-    ]
-    words = set(name.split("-"))
+    opposite = [other for other in usable if (_positive(other) != _plain(other)) != is_negative]
+    if twin := next((other for other in opposite if _positive(other) == _positive(flag)), None):
+        return [f"remove it: that is the default, which {twin} changes"]
+    usable = sorted({*usable} - {*opposite})
     alike = [
         other
         for other in usable

@@ -10,6 +10,7 @@ from .checkout import ARGUMENTS, Source
 from .config import Config
 from .edits import Edit, Fix, drop, use
 
+LATE = " (this fails late, after the ranks connect)"
 CONFIG = "megatron/core/transformer/transformer_config.py"
 TP = "--tensor-model-parallel-size"
 PP = "--pipeline-model-parallel-size"
@@ -30,17 +31,25 @@ def in_grid(text: str) -> Source:
     return Source("megatron/core/parallel_state.py", text)
 
 
+def dest_of(flag: str) -> str:
+    return flag[2:].replace("-", "_")
+
+
 @dataclass(frozen=True, eq=False)
 class Check:
     """`message` is filled from the settings. A `late` fault shows only after the ranks connect."""
 
     rule: str
     is_broken: Callable[[Config], object]
-    message: str
+    message: str | Callable[[Config], str]
     source: Source
     fixes: Sequence[Fix] = ()
     late: bool = False
     is_warning: bool = False
+
+    def describe(self, config: Config) -> str:
+        text = self.message(config) if callable(self.message) else self.message.format_map(config)
+        return text + LATE * self.late
 
 
 class Term:

@@ -32,7 +32,7 @@ def load_yaml(path: Path) -> dict[Any, Any]:
         pass
 
     for tag in ("bool", "int", "float", "null", "timestamp"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_scalar)
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     try:
         data = yaml.load(read_text(path), Loader)
     except (yaml.YAMLError, RecursionError) as error:

@@ -5,11 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import slurm
-from .launchers import Launch
 from .reading import UNREAD, Reading, ScriptError, TrainerCall
-from .shell import LARGEST_SCRIPT, Shell, clean
-from .state import State
 
 __all__ = ["UNREAD", "ScriptError", "TrainerCall", "read_script"]
 
@@ -22,6 +18,12 @@ def read_script(
     `folder` is where the script lies, and `args` are its positional parameters. A part of a word
     that cannot be known stands in it as its source text between two `UNREAD`.
     """
+    # Imported here, so that a caller with plain arguments does not wait for the interpreter.
+    from . import slurm
+    from .launchers import Launch
+    from .shell import LARGEST_SCRIPT, Shell, clean
+    from .state import State
+
     if len(text) > LARGEST_SCRIPT or "\0" in text:
         raise ScriptError("line 1: the file is binary or too large. Give the job script itself.")
     reading, env = Reading(), dict(env)

@@ -6,7 +6,7 @@ from ..checkout import Source
 from ..config import POSITIVE, REQUIRED, Config
 from ..edits import drop, near, use
 from ..lookup import REFUSED
-from ..rule import Check, in_validation, needs, refuses
+from ..rule import Check, dest_of, in_validation, needs, refuses
 
 TRAINING = "megatron/training/training.py"
 SCHEDULER = "megatron/core/optimizer_param_scheduler.py"
@@ -40,7 +40,7 @@ def _positive(dest: str) -> Check:
 
 
 def _refused(flag: str, successor: str) -> Check:
-    dest = flag[2:].replace("-", "_")
+    dest = dest_of(flag)
     exits = flag == "--checkpoint-activations"
     effect = "exits with status 0, so the job looks successful" if exits else "is refused"
     return Check(
@@ -73,7 +73,7 @@ def _warmup_is_too_long(c: Config) -> bool:
 
 def _mixes(unit: str, flags: list[str], other: str) -> list[Check]:
     def check(flag: str) -> Check:
-        dest = flag[2:].replace("-", "_")
+        dest = dest_of(flag)
         return Check(
             "schedule",
             lambda c: c[f"train_{unit}"] and c[dest] and not c.skip_train,
@@ -100,7 +100,8 @@ CHECKS = (
         lambda c: (
             c.is_set("save") and c.save_interval and (c.save_retain_interval or 0) % c.save_interval
         ),
-        "--save-retain-interval ({save_retain_interval}) must be a multiple of --save-interval ({save_interval})",
+        "--save-retain-interval ({save_retain_interval}) must be a multiple of --save-interval "
+        "({save_interval})",
         in_validation("args.save_retain_interval % args.save_interval == 0"),
         near("--save-retain-interval", lambda c: c.save_interval),
     ),

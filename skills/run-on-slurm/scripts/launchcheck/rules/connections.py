@@ -76,14 +76,16 @@ CHECKS = (
     Check(
         "connections",
         lambda c: _has_ucc(c) and _demands_one(c),
-        f"no value of {CONNECTIONS} works: TP or CP above 1 needs 1 on {{arch}}, and {BACKEND} ucc refuses it",
+        f"no value of {CONNECTIONS} works: TP or CP above 1 needs 1 on {{arch}}, and {BACKEND} ucc "
+        f"refuses it",
         in_grid(f'os.environ["{CONNECTIONS}"] != "1"'),
         [drop(BACKEND)],
     ),
     Check(
         "connections",
         lambda c: _prefers_one(c) and _has_fsdp(c),
-        f"TP and CP overlap best with {CONNECTIONS}=1 on {{arch}}, which FSDP refuses, so expect a slower run",
+        f"TP and CP overlap best with {CONNECTIONS}=1 on {{arch}}, which FSDP refuses, so expect a "
+        f"slower run",
         in_validation("if args.use_torch_fsdp2 or args.use_megatron_fsdp: fsdp_impl"),
         is_warning=True,
     ),

@@ -42,7 +42,8 @@ CHECKS = (
     Check(
         "experts",
         lambda c: c.num_experts and c.add_bias_linear and c.etp > 1,
-        "experts with linear biases, which are on by default, need ETP 1, not {etp}; ETP defaults to TP",
+        "experts with linear biases, which are on by default, need ETP 1, not {etp}; ETP defaults "
+        "to TP",
         in_config("self.num_moe_experts is not None and self.add_bias_linear"),
         (use("--disable-bias-linear"), use(ETP, 1)),
     ),
@@ -66,7 +67,8 @@ CHECKS = (
     Check(
         "experts",
         lambda c: c.num_experts and _layer_pattern_is_wrong(c),
-        "--moe-layer-freq must be a number, or a list with one entry for each of {num_layers} layers, written without spaces, as in '([0]*3+[1]*58)'",
+        "--moe-layer-freq must be a number, or a list with one entry for each of {num_layers} "
+        "layers, written without spaces, as in '([0]*3+[1]*58)'",
         Source(
             "megatron/core/models/gpt/gpt_layer_specs.py",
             "len(moe_layer_pattern) == config.num_layers",
@@ -99,7 +101,8 @@ CHECKS = (
             and c.moe_router_num_groups
             and (c.num_experts or 0) % c.moe_router_num_groups
         ),
-        "--num-experts ({num_experts}) must be a multiple of --moe-router-num-groups ({moe_router_num_groups})",
+        "--num-experts ({num_experts}) must be a multiple of --moe-router-num-groups "
+        "({moe_router_num_groups})",
         in_config("self.num_moe_experts % self.moe_router_num_groups == 0"),
         near("--moe-router-num-groups"),
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..checkout import Source
 from ..config import Config
 from ..edits import GPUS, drop, near, use
-from ..rule import CP, EP, ETP, PP, TP, Check, in_grid, in_validation, refuses
+from ..rule import CP, EP, ETP, PP, TP, Check, dest_of, in_grid, in_validation
 
 CALCULATOR = "megatron/core/num_microbatches_calculator.py"
 BATCH = near("--global-batch-size", lambda c: c.batch_step)
@@ -13,7 +13,7 @@ _EVAL_WITH_GTP = in_validation("args.eval_micro_batch_size * args.data_parallel_
 
 
 def _shards(flag: str, size: str) -> Check:
-    dest = flag[2:].replace("-", "_")
+    dest = dest_of(flag)
     return Check(
         "world-size",
         lambda c: c[dest] is not None and (c[dest] < c[size] or c[dest] % c[size]),
@@ -58,7 +58,8 @@ CHECKS = (
     Check(
         "world-size",
         lambda c: c.gpus % c.model_ranks,
-        "the world size ({gpus}) must be a multiple of TP x PP x CP x GTP = {tp} x {pp} x {cp} x {gtp} = {model_ranks}",
+        "the world size ({gpus}) must be a multiple of TP x PP x CP x GTP = {tp} x {pp} x {cp} x "
+        "{gtp} = {model_ranks}",
         in_validation("args.world_size % total_model_size == 0"),
         (*near(GPUS, lambda c: c.model_ranks), *near(TP), *near(PP), *near(CP)),
     ),
@@ -66,7 +67,8 @@ CHECKS = (
         "expert-grid",
         # Without experts' sizes of its own, it could only repeat the rule above.
         lambda c: c.gpus % c.expert_ranks and c.model_ranks % c.expert_ranks,
-        "the world size ({gpus}) must be a multiple of ETP x EP x PP x expert GTP = {etp} x {ep} x {pp} x {expert_gtp} = {expert_ranks}; ETP defaults to TP",
+        "the world size ({gpus}) must be a multiple of ETP x EP x PP x expert GTP = {etp} x {ep} x "
+        "{pp} x {expert_gtp} = {expert_ranks}; ETP defaults to TP",
         in_grid("world_size % expert_tensor_model_pipeline_parallel_size != 0"),
         (*near(EP), use(ETP, 1), *near(GPUS, lambda c: c.expert_ranks)),
         late=True,
@@ -82,7 +84,8 @@ CHECKS = (
     Check(
         "world-size",
         lambda c: c.dp * c.cp % c.num_distributed_optimizer_instances,
-        "DP x CP = {dp} x {cp} must be a multiple of --num-distributed-optimizer-instances ({num_distributed_optimizer_instances})",
+        "DP x CP = {dp} x {cp} must be a multiple of --num-distributed-optimizer-instances "
+        "({num_distributed_optimizer_instances})",
         in_grid("context_parallel_size ) % num_distributed_optimizer_instances == 0"),
         near("--num-distributed-optimizer-instances"),
         late=True,
@@ -90,14 +93,16 @@ CHECKS = (
     Check(
         "batch",
         _global_batch_is_wrong,
-        "the global batch ({global_batch_size}) must be a multiple of micro batch x DP x GTP = {micro_batch_size} x {dp} x {gtp} = {batch_step}",
+        "the global batch ({global_batch_size}) must be a multiple of micro batch x DP x GTP = "
+        "{micro_batch_size} x {dp} x {gtp} = {batch_step}",
         Source(CALCULATOR, "assert global_batch_size % micro_batch_times_data_parallel_size == 0"),
         (*BATCH, near("--micro-batch-size")[0]),
     ),
     Check(
         "batch",
         _eval_batch_is_wrong,
-        "the evaluation batch must be a multiple of its micro batch x DP ({dp}) x GTP ({gtp}). It defaults to the global batch, and --decrease-batch-size-if-needed does not round it",
+        "the evaluation batch must be a multiple of its micro batch x DP ({dp}) x GTP ({gtp}). It "
+        "defaults to the global batch, and --decrease-batch-size-if-needed does not round it",
         in_validation("assert args.eval_global_batch_size % ("),
         (
             *near("--eval-global-batch-size", _eval_step),
@@ -108,16 +113,18 @@ CHECKS = (
             ),
         ),
     ),
-    refuses(
+    Check(
         "batch",
-        "--step-batch-size-schedule",
-        "--global-batch-size",
+        lambda c: c.is_set("step_batch_size_schedule") and c.is_set("global_batch_size"),
+        "--step-batch-size-schedule cannot go with --global-batch-size",
         in_validation("args.step_batch_size_schedule is not None and is_global_batch_size"),
+        (drop("--global-batch-size"), drop("--step-batch-size-schedule")),
     ),
     Check(
         "virtual-stages",
         _too_few_micro_batches,
-        "with virtual stages, the micro-batches of a step ({micro_batches}) must come in groups of at least PP ({pp}); by default, that means a multiple of PP",
+        "with virtual stages, the micro-batches of a step ({micro_batches}) must come in groups of "
+        "at least PP ({pp}); by default, that means a multiple of PP",
         Source(
             "megatron/core/pipeline_parallel/schedules.py",
             "0 < final_microbatch_group_size < pipeline_parallel_size",

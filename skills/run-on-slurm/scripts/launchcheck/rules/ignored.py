@@ -47,9 +47,7 @@ CHECKS = (
         "ignored",
         lambda c: c.group_query_attention and "num_query_groups" not in c.given and c.groups == 1,
         f"{GQA} without --num-query-groups gives one group, shared by all heads",
-        in_config(
-            'num_query_groups: Optional[int] = field( default=None, metadata={"argparse_meta": {"default": 1'
-        ),
+        in_config('field( default=None, metadata={"argparse_meta": {"default": 1}} )'),
         is_warning=True,
     ),
     _ignored(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from itertools import groupby
 
 from ..checkout import Source
 from ..config import Config
 from ..edits import drop, near, use
-from ..rule import PP, Check, in_config, in_validation, refuses
+from ..rule import PP, Check, dest_of, in_config, in_validation, refuses
 
 LAYERS = "--num-layers"
 FIRST = "--decoder-first-pipeline-num-layers"
@@ -23,6 +24,10 @@ _ONE_OF_THREE = in_validation("int(args.num_layers_per_virtual_pipeline_stage is
 
 def _is_uneven(c: Config) -> bool:
     return c.first is not None or c.last is not None
+
+
+def _has_own_ends(c: Config) -> bool:
+    return _is_uneven(c) or c.split_layers != c.num_layers
 
 
 def _middle_is_wrong(c: Config) -> object:
@@ -44,8 +49,14 @@ def _layout_is_wrong(c: Config) -> bool:
     return not re.fullmatch(wanted, "".join(c.stages or ()))
 
 
+def _describe_layout(c: Config) -> str:
+    runs = (f"{len(list(run))} {kind}" for kind, run in groupby("".join(c.stages or ())))
+    mtp = f", {c.mtp_num_layers} m" * bool(c.mtp_num_layers)
+    return f"the layout holds {', '.join(runs)}; the model needs 1 E, {c.num_layers} t{mtp}, 1 L"
+
+
 def _beside_pattern(flag: str) -> Check:
-    dest = flag[2:].replace("-", "_")
+    dest = dest_of(flag)
     source = (
         f"assert not args.{dest}" if flag in (EMBEDDING, LOSS) else f"assert args.{dest} is None"
     )
@@ -62,14 +73,16 @@ CHECKS = (
     Check(
         "layers",
         lambda c: not c.stages and not _is_uneven(c) and c.split_layers % c.pp,
-        "the layers ({split_layers}, with one for each --account-for flag) must be a multiple of PP ({pp})",
+        "the layers ({split_layers}, with one for each --account-for flag) must be a multiple of "
+        "PP ({pp})",
         in_validation("args.transformer_pipeline_model_parallel_size == 0, \\ 'Number of layers"),
         (*near(PP), *near(LAYERS), use(EMBEDDING), use(LOSS)),
     ),
     Check(
         "layers",
         _middle_is_wrong,
-        "the layers that the first and last stage leave ({split_layers}) must split evenly over the other stages ({split_stages})",
+        "the layers that the first and last stage leave ({split_layers}) must split evenly over "
+        "the other stages ({split_stages})",
         in_config("not num_layers % pipeline_parallel_size == 0"),
         (*near(FIRST), *near(LAST), *near(LAYERS), *near(PP)),
     ),
@@ -104,7 +117,7 @@ CHECKS = (
     Check(
         "layout",
         lambda c: c.layout is not None and _layout_is_wrong(c),
-        "the layout must hold, in order: one E, a t for each of --num-layers ({num_layers}), an m for each of --mtp-num-layers, and one L",
+        _describe_layout,
         Source(LAYOUT_FILE, "self.flatten_layout.count(LayerType.decoder) == num_layers"),
         [use(LAYERS, lambda c: "".join(c.stages).count("t"))],
     ),
@@ -123,9 +136,7 @@ CHECKS = (
         "virtual-stages",
         lambda c: c.layers_per_chunk and not c.chunks and _is_uneven(c),
         f"with a first or last stage of its own size, use {CHUNKS}, not {PER_CHUNK}",
-        in_validation(
-            "args.decoder_first_pipeline_num_layers is None and args.decoder_last_pipeline_num_layers is None,"
-        ),
+        in_validation("is None and args.decoder_last_pipeline_num_layers is None,"),
         [drop(PER_CHUNK)],
     ),
     Check(
@@ -135,24 +146,37 @@ CHECKS = (
             and not (c.stages or _is_uneven(c))
             and c.stage_layers % c.layers_per_chunk
         ),
-        f"the layers of a stage ({{stage_layers}}) must be a multiple of {PER_CHUNK} ({{layers_per_chunk}})",
+        f"the layers of a stage ({{stage_layers}}) must be a multiple of {PER_CHUNK} "
+        f"({{layers_per_chunk}})",
         in_validation("num_layers_per_pipeline_stage % args.num_layers_per_virtual_pipeline_stage"),
         (*near(PER_CHUNK), *near(LAYERS)),
     ),
     Check(
         "virtual-stages",
-        _chunks_are_wrong,
-        f"the layers of every stage ({{stage_layers}}, and any first or last size) must be a multiple of {CHUNKS} ({{chunks}})",
-        Source(
-            "megatron/core/transformer/transformer_block.py",
-            "num_layers_per_pipeline_rank % vp_size == 0",
+        lambda c: _has_own_ends(c) and _chunks_are_wrong(c),
+        f"the layers of the first, last and middle stages ({{stage_layers}}) must each be a "
+        f"multiple of {CHUNKS} ({{chunks}})",
+        in_config(
+            "not num_layers_per_middle_pipeline_rank % self.virtual_pipeline_model_parallel_size"
         ),
         (*near(CHUNKS), *near(LAYERS)),
     ),
     Check(
         "virtual-stages",
+        lambda c: not _has_own_ends(c) and _chunks_are_wrong(c),
+        f"the layers of a stage ({{stage_layers}}) must be a multiple of {CHUNKS} ({{chunks}})",
+        Source(
+            "megatron/core/transformer/transformer_block.py",
+            "num_layers_per_pipeline_rank % vp_size == 0",
+        ),
+        (*near(CHUNKS), *near(LAYERS)),
+        late=True,
+    ),
+    Check(
+        "virtual-stages",
         lambda c: c.pp < (2 if c.overlap_p2p_comm else 3) and c.vpp > 1,
-        "virtual stages need PP above 1, or above 2 with --no-overlap-p2p-communication; PP is {pp}",
+        "virtual stages need PP above 1, or above 2 with --no-overlap-p2p-communication; PP is "
+        "{pp}",
         in_validation("assert args.pipeline_model_parallel_size > 2"),
         (drop("--no-overlap-p2p-communication"), drop(PER_CHUNK), drop(CHUNKS), use(PP, 2)),
     ),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from ..config import Config
 from ..edits import drop, export, use
-from ..rule import CONFIG, PP, Check, in_config, in_validation, needs, refuses
+from ..rule import CONFIG, PP, Check, Term, dest_of, in_config, in_validation, needs, refuses
 
 LAYER_OFFLOAD = "--cpu-offloading-num-layers >0"
 FINE = "--fine-grained-activation-offloading"
@@ -18,11 +19,21 @@ def _is_recomputed(c: Config, module: str) -> bool:
     return c.recompute_granularity == "selective" and module in (c.recompute_modules or ())
 
 
-def _unknown_modules(c: Config, dest: str) -> set[str]:
+def _known_modules(rule: str, flag: str, is_on: Callable[[Config], object]) -> Check:
     """The names that are allowed are the checkout's own."""
+    dest = dest_of(flag)
     pattern = rf"allowed_modules = \{{([^}}]*)\}}\s*invalid_modules = set\(self\.{dest}\)"
-    found = c[dest] and re.search(pattern, c.checkout.text(CONFIG))
-    return set(c[dest]) - set(re.findall(r"\w+", found[1])) if found else set()
+
+    def allowed(c: Config) -> list[str]:
+        found = re.search(pattern, c.checkout.text(CONFIG))
+        return re.findall(r"\w+", found[1]) if found else c[dest]
+
+    return Check(
+        rule,
+        lambda c: is_on(c) and c[dest] and not set(c[dest]) <= set(allowed(c)),
+        lambda c: f"{flag} takes {', '.join(allowed(c))}; not all of {', '.join(c[dest])}",
+        in_config(f"set(self.{dest}) - allowed_modules"),
+    )
 
 
 CHECKS = (
@@ -51,14 +62,7 @@ CHECKS = (
         "--recompute-num-layers",
         in_config('== "selective" and self.recompute_num_layers is not None'),
     ),
-    Check(
-        "recompute",
-        lambda c: (
-            c.recompute_granularity == "selective" and _unknown_modules(c, "recompute_modules")
-        ),
-        "--recompute-modules {recompute_modules} holds a name that is not in the list at the source",
-        in_config("set(self.recompute_modules) - allowed_modules"),
-    ),
+    _known_modules("recompute", "--recompute-modules", Term(SELECTIVE).holds),
     Check(
         "recompute",
         lambda c: _is_recomputed(c, "moe_act") and not c.moe_grouped_gemm,
@@ -81,7 +85,8 @@ CHECKS = (
     Check(
         "layer-offload",
         lambda c: (c.cpu_offloading_num_layers or 0) >= c.num_layers,
-        "--cpu-offloading-num-layers ({cpu_offloading_num_layers}) must be below the number of layers ({num_layers})",
+        "--cpu-offloading-num-layers ({cpu_offloading_num_layers}) must be below the number of "
+        "layers ({num_layers})",
         in_config("self.cpu_offloading_num_layers >= self.num_layers"),
         [use("--cpu-offloading-num-layers", lambda c: c.num_layers - 1)],
     ),
@@ -134,12 +139,7 @@ CHECKS = (
         in_validation('os.getenv("NVTE_CPU_OFFLOAD_V1", "0") == "1"'),
         [export("NVTE_CPU_OFFLOAD_V1", "1")],
     ),
-    Check(
-        "fine-offload",
-        lambda c: c.fine_grained_activation_offloading and _unknown_modules(c, "offload_modules"),
-        "--offload-modules {offload_modules} holds a name that is not in the list at the source",
-        in_config("set(self.offload_modules) - allowed_modules"),
-    ),
+    _known_modules("fine-offload", "--offload-modules", Term(FINE).holds),
     Check(
         "fine-offload",
         lambda c: (

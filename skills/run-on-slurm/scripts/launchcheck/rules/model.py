@@ -57,7 +57,8 @@ CHECKS = (
     Check(
         "heads",
         lambda c: c.kv_channels is None and c.hidden_size % c.heads,
-        "without --kv-channels, --hidden-size ({hidden_size}) must be a multiple of --num-attention-heads ({heads})",
+        "without --kv-channels, --hidden-size ({hidden_size}) must be a multiple of "
+        "--num-attention-heads ({heads})",
         in_validation("args.hidden_size % args.num_attention_heads == 0"),
         (*near(HEADS), *near("--hidden-size", lambda c: c.heads)),
     ),
@@ -78,7 +79,8 @@ CHECKS = (
     Check(
         "sequence",
         lambda c: c.seq_length > c.max_position_embeddings,
-        "--max-position-embeddings ({max_position_embeddings}) must be at least --seq-length ({seq_length})",
+        "--max-position-embeddings ({max_position_embeddings}) must be at least --seq-length "
+        "({seq_length})",
         in_validation("args.max_position_embeddings >= args.seq_length"),
         (
             use("--max-position-embeddings", lambda c: c.seq_length),
@@ -100,7 +102,8 @@ CHECKS = (
             and not c.decoder_seq_length
             and c.seq_length % (c.cp * c.tp)
         ),
-        "with --sequence-parallel, --seq-length ({seq_length}) must be a multiple of CP x TP = {cp} x {tp}",
+        "with --sequence-parallel, --seq-length ({seq_length}) must be a multiple of CP x TP = "
+        "{cp} x {tp}",
         Source("megatron/core/tensor_parallel/mappings.py", "dim_size[0] % world_size == 0"),
         (*near("--seq-length", lambda c: c.cp * c.tp), *near(TP), drop("--sequence-parallel")),
         late=True,
