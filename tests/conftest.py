@@ -25,7 +25,7 @@ if __name__ == "__main__":
 def pytest_runtest_makereport(item):
     """In CI a skipped test is a failure, unless it needs a Megatron-LM checkout."""
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("megatron"):
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("checkout"):
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report

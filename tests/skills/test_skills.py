@@ -75,7 +75,7 @@ def test_a_renamed_sibling_is_found_in_the_other_skills(copy):
     assert leftovers >= expected != set()
 
 
-@pytest.mark.megatron
+@pytest.mark.checkout
 def test_the_lock_is_what_the_checkout_gives(copy, megatron):
     def states():
         [target] = json.loads((copy.root / "doctruth.lock").read_text())["targets"].values()
@@ -84,3 +84,16 @@ def test_the_lock_is_what_the_checkout_gives(copy, megatron):
     committed = states()
     assert copy.run("lock", "--target", megatron).status == 0
     assert states() == committed
+
+
+@pytest.mark.parametrize("name", ["run-on-slurm"])
+def test_has_evals_in_the_agent_skills_format(project_root, name):
+    folder = project_root / "skills" / name
+    data = json.loads((folder / "evals/evals.json").read_text())
+    assert data["skill_name"] == name
+    assert len({task["id"] for task in data["evals"]}) == len(data["evals"]) >= 8
+    for task in data["evals"]:
+        assert task["prompt"]
+        assert task["expected_output"]
+        assert len(task["assertions"]) >= 2
+        assert all((folder / path).is_file() for path in task["files"])

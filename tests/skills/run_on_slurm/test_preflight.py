@@ -284,7 +284,7 @@ def ci_cases(root):
                     yield config, ranks, "blackwell" if "b200" in platform else "hopper"
 
 
-@pytest.mark.megatron
+@pytest.mark.checkout
 def test_no_configuration_that_megatrons_ci_runs_is_refused(megatron):
     checkouts, cases = {}, set(ci_cases(megatron))
     for config, gpus, arch in cases:

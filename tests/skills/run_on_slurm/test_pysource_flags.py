@@ -138,7 +138,7 @@ def test_a_factory_with_other_naming_rules_leaves_a_gap():
     assert read(PARSER + GENERATED, config=CONFIG, factory=FACTORY.replace("disable", "off")).gap
 
 
-@pytest.mark.megatron
+@pytest.mark.checkout
 @pytest.mark.parametrize(
     ("revision", "spellings"), [("d98e8a64dd", 876), ("core_v0.19.0", 845), ("core_v0.16.1", 680)]
 )
