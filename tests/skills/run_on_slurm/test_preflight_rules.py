@@ -112,7 +112,7 @@ torch-fsdp2    ; --use-torch-fsdp2 --no-gradient-accumulation-fusion ; add --unt
 torch-fsdp2    ; --use-torch-fsdp2 --untie-embeddings-and-output-weights ; add --no-gradient-accumulation-fusion
 megatron-fsdp  ; --use-megatron-fsdp                          ; --ckpt-format fsdp_dtensor
 megatron-fsdp  ; MFSDP --optimizer muon                       ; --optimizer adam
-saving         ; --save ckpt                                  ; remove --save
+saving         ; --save ckpt                                  ; --save-interval 1000
 schedule       ; --lr-warmup-iters 100                        ; --lr-warmup-iters 99
 schedule       ; --lr-decay-samples 100                       ; remove --lr-decay-samples
 data           ; --mock-data --data-path corpus               ; remove --mock-data

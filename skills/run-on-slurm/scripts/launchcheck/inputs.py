@@ -67,7 +67,7 @@ def checkout_for(root: Path, program: str, beside: Path) -> Checkout:
         name = name.replace(".", "/") + ".py"
     parts = PurePosixPath(name).parts
     tails = [root.joinpath(*parts[start:]) for start in range(len(parts))]
-    for path in (tails[0], beside / name, *tails[1:]):
+    for path in (tails[0], beside / name, *tails[1:-1], beside / parts[-1], tails[-1]):
         if path.is_file():
             return Checkout(root, str(path.absolute()))
     checkout = Checkout(root)

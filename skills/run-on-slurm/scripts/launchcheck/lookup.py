@@ -23,6 +23,8 @@ _SUCCESSORS = {
     "--hybrid-mlp-ratio": "--hybrid-layer-pattern",
     "--hybrid-layer-pattern": "--hybrid-override-pattern",
     "--inference-max-batch-size": "--inference-max-requests",
+    "--activations-checkpoint-method": "--recompute-method",
+    "--activations-checkpoint-num-layers": "--recompute-num-layers",
     "--learning-rate": "--lr",
     "--tp": "--tensor-model-parallel-size",
     "--pp": "--pipeline-model-parallel-size",

@@ -94,6 +94,7 @@ CHECKS = (
         "--save",
         "--save-interval >0",
         in_validation("assert args.save_interval is not None"),
+        use("--save-interval", 1000),
     ),
     Check(
         "saving",
