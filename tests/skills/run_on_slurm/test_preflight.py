@@ -182,6 +182,17 @@ def test_a_value_that_a_script_computes_is_listed_as_not_checked(run, tmp_path):
     assert "--tensor-model-parallel-size is $(cat tp)" in report["not_checked"][0]
 
 
+def test_a_flag_that_an_unread_word_may_hold_is_only_a_warning(run, tmp_path, monkeypatch):
+    (script := tmp_path / "job.sh").write_text(
+        JOB.replace("--save-interval $((TP * 5))", "--bf16 $MORE")
+    )
+    status, report = run("--json", script)
+    assert status == 0
+    assert "unless $MORE holds what is missing" in report["warnings"][0]["message"]
+    monkeypatch.setenv("MORE", "")
+    assert run(script)[0] == 1
+
+
 def test_a_pasted_launch_command_is_read(run):
     status, report = run(
         "--json", "--", "torchrun", "--nproc_per_node=4", "pretrain_gpt.py", *MODEL

@@ -53,6 +53,13 @@ def _fixes(check: Check, config: Config, verdicts: Mapping[Check, bool | None]) 
     return list(dict.fromkeys(texts))
 
 
+def _lacks_a_flag(check: Check, config: Config) -> bool:
+    edits = (edit for fix in check.fixes for edit in islice(_ending(check, fix, config), 1))
+    return check.rule == "required" or any(
+        e.result.given.keys() > config.given.keys() for e in edits
+    )
+
+
 def _checks_for(config: Config) -> Sequence[Check]:
     return YAML_CHECKS if "yaml_cfg" in config.given else CHECKS
 
@@ -87,8 +94,8 @@ def check(checkout: Checkout, launch: Launch) -> Report:
         doubt = ""
         if not source:
             doubt = f". That holds at d98e8a64dd; this checkout's {fault.source.path} differs"
-        elif arguments.unread and fault.rule == "required":
-            doubt = f", unless {arguments.unread[0]} gives it"
+        elif arguments.unread and not fault.is_warning and _lacks_a_flag(fault, config):
+            doubt = f", unless {arguments.unread[0]} holds what is missing"
         finding = Finding(fault.rule, message + doubt, source, _fixes(fault, config, verdicts))
         (report.warnings if fault.is_warning or doubt else report.problems).append(finding)
     if reasons := list(dict.fromkeys(filter(None, reasons))):
