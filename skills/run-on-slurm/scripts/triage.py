@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 
@@ -41,7 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     text = json.dumps(found, indent=2) if args.json else report.as_text(found)
     # A login node's locale may not have every character of a log.
     encoding = sys.stdout.encoding or "ascii"
-    print(text.encode(encoding, "replace").decode(encoding))
+    try:
+        print(text.encode(encoding, "replace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would try to flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0 if found["cause"] == "none" else 1
 
 

@@ -140,6 +140,43 @@ def test_evidence_stands_at_the_line_that_it_cites(case):
         assert " ".join(item["text"].split()[-2:]) in " ".join(line.split())
 
 
+def test_a_requeue_shows_without_a_banner_or_progress(tmp_path):
+    text = re.sub(r".*(OMP_NUM|using world|lm loss).*\n", "", job_log("requeue.plain").read_text())
+    (tmp_path / "job.out").write_text(text)
+    assert verdict(tmp_path) == ("exception", [1])
+
+
+def test_a_lost_line_of_a_summary_does_not_move_an_exit_to_another_rank(tmp_path):
+    text = re.sub(r"  exitcode  : -15.*\n", "", job_log("kill.plain").read_text())
+    (tmp_path / "job.out").write_text(text)
+    assert verdict(tmp_path) == ("killed", [3])
+
+
+@pytest.mark.parametrize(
+    ("folders", "failing", "ranks", "suspects"),
+    [
+        (("a", "b"), [(0, 0), (0, 1), (1, 0), (1, 1)], [0, 1, 2, 3], []),
+        (("a", "b"), [(1, 1)], [], [1, 3]),
+        (("0", "1"), [(1, 1)], [3], []),
+    ],
+)
+def test_folders_with_no_global_rank_give_what_their_names_allow(
+    tmp_path, folders, failing, ranks, suspects
+):
+    error = 'Traceback (most recent call last):\n  File "t.py", line 1, in <module>\nKeyError: 1\n'
+    for node, local in [(0, 0), (0, 1), (1, 0), (1, 1)]:
+        folder = tmp_path / folders[node] / f"none_xyz/attempt_0/{local}"
+        folder.mkdir(parents=True)
+        (folder / "stderr.log").write_text(error if (node, local) in failing else "")
+    report = triage([str(tmp_path)])
+    assert (report["cause"], report["ranks"], report["suspects"]) == ("exception", ranks, suspects)
+
+
+def test_a_launcher_that_still_retries_its_connection_is_a_rendezvous_failure(tmp_path):
+    (tmp_path / "job.out").write_text(job_log("port.plain").read_text().partition("Traceback")[0])
+    assert verdict(tmp_path) == ("rendezvous", [])
+
+
 def test_equal_tracebacks_are_folded():
     (item,) = triage([str(RECORDED / "assert.template")])["evidence"]
     assert item["text"].startswith("AssertionError: the heads")

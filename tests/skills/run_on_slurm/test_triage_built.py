@@ -285,6 +285,7 @@ def test_an_exception_that_python_ignores_at_exit_is_no_failure(run):
 @pytest.mark.parametrize(
     "lines",
     [
+        ["We rolled back to iteration 500, and that was done."],
         ["Shopping list", "step 1: buy eggs", "done"],
         ["/var/spool/slurmd/job7/slurm_script: line 9: torchrun: command not found"],
         [*STEPS, "FATAL: the data service is gone"],

@@ -44,6 +44,8 @@ FORMS = {
     "gzip": gzip.compress,
     "gzip in two members": lambda log: gzip.compress(log[:900]) + gzip.compress(log[900:]),
     "crlf": lambda log: log.replace(b"\n", b"\r\n"),
+    "cr": lambda log: log.replace(b"\n", b"\r"),
+    "no-break spaces": lambda log: log.replace(b": ", ":\xa0".encode()),
     "bom": lambda log: b"\xef\xbb\xbf" + log,
     "utf-16": lambda log: log.decode().encode("utf-16"),
     "utf-16 with no bom": lambda log: log.decode().encode("utf-16-be"),

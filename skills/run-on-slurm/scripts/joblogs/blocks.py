@@ -20,7 +20,7 @@ PACKED = {b"BZh9": "bzcat", b"\xfd7zX": "xzcat", b"\x28\xb5\x2f\xfd": "zstdcat"}
 def read(path: str, notes: list[str]) -> Iterator[bytes]:
     """Only a line too long for a block is split between two."""
     rest = b""
-    for chunk in _as_utf8(_unpacked(path, notes)):
+    for chunk in _with_newlines(_as_utf8(_unpacked(path, notes))):
         data = rest + chunk
         cut = data.rfind(b"\n") + 1
         if len(data) - cut > BLOCK:
@@ -37,7 +37,18 @@ def read(path: str, notes: list[str]) -> Iterator[bytes]:
 def _plain(block: bytes) -> bytes:
     if b"\0" in block:
         block = block.replace(b"\0", b"")
+    if b"\xa0" in block:
+        block = block.replace("\xa0".encode(), b" ")  # a log that was pasted from a web page
     return ESCAPE.sub(b"", block) if b"\x1b" in block else block
+
+
+def _with_newlines(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """A lone CR ends a line only in a file that has no LF. Elsewhere it redraws a progress bar."""
+    first = next(chunks, b"")
+    whole = itertools.chain([first], chunks)
+    if b"\n" in first or b"\r" not in first:
+        return whole
+    return (chunk.replace(b"\r", b"\n") for chunk in whole)
 
 
 def _chunks(path: str) -> Iterator[bytes]:

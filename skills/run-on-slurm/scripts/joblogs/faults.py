@@ -141,6 +141,10 @@ class Faults:
         for sign in signs:
             if sign.writer.rank is None:
                 unnamed[sign.writer].append(sign)
+        alike: dict[int | None, set[Writer]] = defaultdict(set)
+        for writer in unnamed:
+            if writer.node is not None and writer.local is not None:
+                alike[writer.local].add(writer)
         texts = {sign.text for sign in signs if sign.writer.rank is not None}
         for writer, group in unnamed.items():
             if all(sign.text in texts and not sign.from_top for sign in group):
@@ -154,12 +158,16 @@ class Faults:
                 if sign.writer.rank is not None
             }
             said = {int(found[1]) for sign in group if (found := NAMED.search(sign.text))}
-            if len(group) >= len(behind) or (self.job.stated_size and len(group) >= len(possible)):
+            # With no stated size, there may be ranks that the log never shows.
+            everyone = possible if self.job.stated_size else behind
+            if len(group) >= len(everyone) and (self.job.stated_size or writer.node or self.exits):
                 sure |= possible
             elif vouched:
                 sure |= vouched
             elif len(said) == len(group) and said <= possible:
                 sure |= said
+            elif len(alike[writer.local]) == len(behind) > 1:
+                sure |= possible  # on every node, the rank in this place wrote one
             else:
                 doubts.append((len(group), behind, possible))
         # One traceback can stand in two files, and only one of them may tell whose it is.

@@ -15,6 +15,7 @@ LOG_NAME = re.compile(
 TORCHRUN_FILE = re.compile(r"(?P<node>.*)/attempt_(?P<attempt>\d{1,6})/(?P<local>\d{1,4})/[^/]+$")
 TEMPLATE_FOLDER = re.compile(r"(?P<job>.*/\d+)\.(?P<restarts>\d+)/node\d+/[^/]+$")
 NODE_INDEX = re.compile(r"/node[-_]?(?:rank)?[-_]?(0|[1-9]\d{0,3})/[^/]+$")
+NUMBERED = re.compile(r"(\d{1,4})/[^/]+$")
 RANK_NAME = re.compile(r"(?<!local[-_])(?<!node[-_])(?<![a-z])rank[-_]?(\d{1,6})\.")
 
 
@@ -33,10 +34,12 @@ def find(paths: Sequence[str]) -> list[LogFile]:
     return _last_attempt([_describe(path) for path in found.values()])
 
 
-def node_index(folder: str) -> int | None:
-    """The index in a path such as logs/node1/RUN_ID."""
-    found = NODE_INDEX.search(folder)
-    return int(found[1]) if found else None
+def node_indexes(folders: set[str]) -> dict[str, int]:
+    """The indexes in paths such as logs/node1/RUN_ID, or logs/1/RUN_ID if they count from 0."""
+    numbered = {f: int(found[1]) for f in folders if (found := NUMBERED.search(f))}
+    if len(folders) > 1 and sorted(numbered.values()) == list(range(len(folders))):
+        return numbered
+    return {f: int(found[1]) for f in folders if (found := NODE_INDEX.search(f))}
 
 
 def _expand(given: str) -> Iterator[str]:
@@ -92,7 +95,7 @@ def _ages(file: LogFile) -> dict[tuple[str, str], float]:
     requeued = TEMPLATE_FOLDER.match(folder)
     if requeued:
         ages["requeue", requeued["job"]] = int(requeued["restarts"])
-    elif node_index(folder) is not None:
+    elif NODE_INDEX.search(folder):
         # torchrun gives each launch a random name, so only the clock orders them.
         ages["launch", os.path.dirname(folder)] = os.path.getmtime(folder)
     return ages

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from .files import node_index
+from .files import node_indexes
 from .signs import Kind, Log, Sign
 from .writers import Writer
 
@@ -30,6 +30,9 @@ class Job:
             sign.writer = self._resolved(sign.writer)
         seen = {self._resolved(writer).rank for writer in writers} | ranks_of(self.signs)
         self.size = max(self.stated_size, self._size_from({r for r in seen if r is not None}))
+        if not self.stated_size:
+            folders = {w.node for w in writers if w.node is not None and not w.node.isdigit()}
+            self.size = max(self.size, len(folders) * self._per_node)
 
     def of(self, *kinds: Kind) -> list[Sign]:
         return [sign for sign in self.signs if sign.kind in kinds]
@@ -102,15 +105,12 @@ class Job:
             if counts[max(counts)] >= min(2, per_node) or max(counts) > 0:
                 bases.setdefault(node, max(counts))
         # The c10d rendezvous numbers the nodes itself, and then an index says nothing.
-        indexes = {node: int(node) if node.isdigit() else node_index(node) for node in nodes}
-        in_order = all(
-            index is None or bases.get(node, index * per_node) == index * per_node
-            for node, index in indexes.items()
-        )
-        for node, index in indexes.items():
-            if in_order and index is not None:
-                bases.setdefault(node, index * per_node)
-        for family in ({n for n in nodes if n.isdigit()}, {n for n in nodes if not n.isdigit()}):
+        labels = {node for node in nodes if node.isdigit()}
+        indexes = {node: int(node) for node in labels} | node_indexes(nodes - labels)
+        by_index = {node: index * per_node for node, index in indexes.items()}
+        if all(bases.get(node, base) == base for node, base in by_index.items()):
+            bases.update(by_index.items())
+        for family in (labels, nodes - labels):
             unplaced = family - bases.keys()
             size = max(self.stated_size, len(family) * per_node)
             free = set(range(0, size, per_node)) - {bases.get(node) for node in family}

@@ -12,7 +12,8 @@ from . import blocks, messages, sieve, survey, writers
 from .blocks import LONGEST_LINE
 from .files import LogFile
 from .signs import Kind, Log, Sign
-from .tracebacks import Summaries, Tracebacks
+from .summaries import Summaries
+from .tracebacks import Tracebacks
 from .writers import Line
 
 HEAD, HEAD_OF_A_RANK, TAIL = 1 << 19, 1 << 14, 1 << 15
@@ -23,6 +24,7 @@ FLOOD, HELD = 3, 4
 LINE_END = re.compile(rb"[\r\n]")
 TEMPLATE_START = re.compile(r"job \d+: rendezvous at ")
 ENDS = {Kind.TIME_LIMIT, Kind.NODE_FAILURE, Kind.REQUEUE, Kind.JOB_CANCEL}
+OF_A_NEW_ATTEMPT = {Kind.EXCEPTION, Kind.OUT_OF_MEMORY}
 OF_TORCHRUN = {Kind.FIRST_EXIT, Kind.EXIT, Kind.CLOSING, Kind.LAUNCHER_ERROR}
 
 
@@ -52,7 +54,7 @@ def _error_file(file: LogFile, notes: list[str]) -> Log:
 
 class Scanner:
     def __init__(self, file: LogFile) -> None:
-        self.file, self.log = file, Log(file.path)
+        self.file, self.log = file, Log(file.path, writers={file.writer})
         self.block = self.tail = b""
         self.line, self.counted = 1, 0  # the line that holds the block's byte `counted`
         self.seen = 0  # progress has been looked for up to this byte
@@ -169,15 +171,21 @@ class Scanner:
             return True
         return False
 
+    def _requeued(self) -> bool:
+        """Slurm requeued the job, and srun has seen the old attempt's tasks end."""
+        return Kind.REQUEUE in self.kinds and Kind.TASK_EXIT in self.kinds
+
     def _next_attempt(self, start: int) -> None:
         used = self.log.restarted or self.log.torchrun or bool(self.kinds)
-        self.log = Log(self.file.path, restarted=used)
+        self.log = Log(self.file.path, restarted=used, writers={self.file.writer})
         self._line_at(start)
         self.seen = start
         self.begin_attempt()
 
     def _add(self, sign: Sign, start: int, end: int) -> None:
         self._note_progress(start)
+        if sign.kind in OF_A_NEW_ATTEMPT and self._requeued():
+            self._next_attempt(start)
         self.seen = end
         sign.line = self._line_at(start)
         self.kinds.add(sign.kind)
@@ -192,7 +200,7 @@ class Scanner:
         if not latest:
             return
         # A rank may finish its step after Slurm's notice, but three more steps are a new attempt.
-        if len({iteration for _, iteration, _ in latest}) >= 3:
+        if len({iteration for _, iteration, _ in latest}) >= 3 or self._requeued():
             self._next_attempt(latest[-1][0])
             self.seen = end
         at, iteration, line = latest[0]

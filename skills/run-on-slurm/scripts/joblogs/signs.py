@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from .writers import Writer
 
-MOST_SIGNS, MOST_OF_A_WRITER = 60_000, 4096
+MOST_SIGNS, MOST_OF_A_WRITER = 40_000, 4096
 
 
 class Kind(Enum):
@@ -24,6 +24,7 @@ class Kind(Enum):
     WORK = auto()  # the count of collectives in the group that timed out
     RENDEZVOUS = auto()
     LOOKUP = auto()
+    RETRY = auto()  # a connection to the store timed out, and is tried again
     SIGNALLED = auto()
     # What torchrun says
     LAUNCHER_ERROR = auto()

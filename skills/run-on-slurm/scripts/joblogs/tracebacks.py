@@ -1,4 +1,4 @@
-"""Follows Python's tracebacks and torchrun's summaries, which span lines and interleave."""
+"""Follows Python's tracebacks, which span lines and interleave."""
 
 from __future__ import annotations
 
@@ -24,11 +24,6 @@ LONE_NAME = re.compile(r"(?!Runtime|ChildFailed)(?<![A-Za-z])(?:[A-Z][a-z]+){1,4
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 HARMLESS = re.compile(
     r"Exception ignored|Exception in thread|--- Logging error|Error waiting on exit barrier"
-)
-QUOTE = "  traceback : "
-SUMMARY = re.compile(
-    r"^ +host +: (?P<host>\S+)|\brank +: (?P<rank>\d{1,6}) \(local_rank: (?P<local>\d{1,4})\)|"
-    r"\bexitcode +: (?P<code>-?\d{1,4}) \(pid: (?P<pid>\d{1,12})\)"
 )
 
 
@@ -130,47 +125,3 @@ def _glued_name(body: str, trace: Open) -> int | None:
     if not found or re.search(r"\] |raise |except |#", body[: found.start()]):
         return None  # a logger's line, or source code
     return found.start()
-
-
-class Summaries:
-    """The entries of the block that torchrun prints as it exits."""
-
-    def __init__(self) -> None:
-        self._hosts: dict[str | None, str] = {}
-        self._waiting: dict[str | None, list[Writer]] = {}
-        self._entry: dict[str | None, Writer] = {}
-        self._quoting: set[str | None] = set()
-
-    def unquoted(self, line: Line) -> Line:
-        """Under @record an entry quotes its rank's traceback. Give that back to the rank."""
-        node, body = line.writer.node, line.body
-        if node not in self._entry or line.writer[1:] != (None, None):
-            return line
-        if body.startswith(QUOTE + START):
-            self._quoting.add(node)
-            return Line(self._entry[node], START, True)
-        if node in self._quoting and body.startswith("  "):
-            return Line(self._entry[node], body[2:], True)
-        if body.startswith(("[", "---", "===")):
-            self._quoting.discard(node)
-        return line
-
-    def read(self, line: Line) -> list[Sign] | None:
-        found = SUMMARY.search(line.body) if " : " in line.body else None
-        if not found:
-            return None
-        node = line.writer.node
-        if len(self._hosts) + len(self._waiting) > MOST_OPEN:
-            self._hosts, self._waiting, self._entry, self._quoting = {}, {}, {}, set()
-        waiting = self._waiting.setdefault(node, [])
-        if found["host"]:
-            self._hosts[node] = clip(found["host"])
-        elif found["rank"]:
-            # Two launchers with no label can interleave, and then their entries end in order.
-            waiting[:] = [*waiting[-7:], Writer(node, int(found["local"]), int(found["rank"]))]
-        elif waiting:
-            writer = self._entry[node] = waiting.pop(0)
-            text = f"rank {writer.rank} (local_rank: {writer.local}) {' '.join(line.body.split())}"
-            code, pid = int(found["code"]), int(found["pid"])
-            return [Sign(Kind.EXIT, writer, clip(text), code, pid, self._hosts.get(node))]
-        return []

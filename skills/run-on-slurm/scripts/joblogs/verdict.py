@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from .faults import Faults, signal_of
 from .job import Job, ranks_of
 from .signs import Kind, Sign
 from .timeline import STOPS, drop_survived, outside_stop
+
+TRAINING = re.compile(r"loss\W+\d|(?:iter(?:ation)?|step) +\d+(?:/ *\d| \|)|^\W*iteration", re.I)
 
 
 @dataclass
@@ -167,6 +170,8 @@ def _rendezvous(faults: Faults) -> Verdict | None:
     signs = signs or [s for s in job.of(Kind.PEER_LOST) if "RendezvousConnection" in s.text]
     # The IPv6 look-up also fails in healthy runs, but then the ranks go on to start.
     started = job.stated_size or (job.torchrun and job.of(Kind.EXIT, Kind.PEER_LOST))
+    if not signs and not started:
+        signs = job.of(Kind.RETRY)
     if not signs and (len(lookups) < 2 or started):
         return None
     busy = [sign for sign in signs if "failed to listen" in sign.text or "in use" in sign.text]
@@ -254,5 +259,5 @@ def _quiet(faults: Faults) -> Verdict:
 
 def _of_a_job(job: Job) -> bool:
     progress = job.progress
-    trains = progress is not None and any(w in progress.text.lower() for w in ("loss", "iteration"))
+    trains = progress is not None and bool(TRAINING.search(progress.text))
     return trains or job.torchrun or any(log.of_a_job for log in job.logs.values())
