@@ -1,0 +1,180 @@
+"""Time triage.py against `grep -E` for the same signs, on a large log of 1,024 ranks.
+
+The log is built in a temporary folder. Each ends alike: rank 617 stops, and NCCL's watchdog ends
+the rest. `hang` is a typical log. The floods are all noise, to show that memory stays bounded.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from hashlib import blake2s
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+SCRIPTS = Path(__file__).resolve().parent.parent / "skills/run-on-slurm/scripts"
+RANKS, PER_NODE, CULPRIT = 1024, 8, 617
+TORCH = "/opt/venv/lib/python3.12/site-packages/torch"
+
+
+def prefix(rank: int) -> str:
+    return f"{rank // PER_NODE:3}: [rank {rank}] "
+
+
+def traceback(start: str, message: str) -> Iterator[str]:
+    yield f"{start}Traceback (most recent call last):"
+    for depth in range(8):
+        yield f'{start}  File "{TORCH}/nn/modules/module.py", line {1700 + depth}, in _call_impl'
+        yield f"{start}    return forward_call(*args, **kwargs)"
+    yield start + message
+
+
+def warning(rank: int, step: int) -> str:
+    return (
+        f"{prefix(rank)}{TORCH}/autograd/graph.py:829: UserWarning: step {step} met a timeout, "
+        "which will be an error in a later release"
+    )
+
+
+def training(step: int) -> Iterator[str]:
+    """Each rank writes a line a step, and one line in 200 is a warning that holds `error`."""
+    for rank in range(RANKS):
+        forms = (
+            f"node{rank // PER_NODE:04}:{4000 + rank}:{5000 + rank} [{rank % PER_NODE}] NCCL INFO "
+            f"AllReduce: opCount {step:x} sendbuff 0x7f{rank * step:010x} count 4194304 datatype 9",
+            f"[Rank {rank}] (after {step} iterations) memory (MB) | allocated: 41230.{step % 97} | "
+            f"max allocated: 60110.{rank} | reserved: 63488.0",
+            f"INFO:megatron.core.timers:forward-backward: {900 + (rank * step) % 89}.41 ms, "
+            f"all-grads-sync: {rank % 53}.07 ms, optimizer: {step % 31}.90 ms",
+        )
+        noisy = (step * RANKS + rank) % 200 == 0
+        yield warning(rank, step) if noisy else prefix(rank) + forms[(rank + step) % 3]
+    yield f"{prefix(RANKS - 1)} iteration {step:8}/  500000 | lm loss: 2.{step % 9973:06}E+00 |"
+
+
+def unrepeating(step: int) -> Iterator[str]:
+    """No two lines differ only in their numbers, which is the scanner's worst case."""
+    for index, line in enumerate(training(step)):
+        yield f"{line} {blake2s(f'{step} {index}'.encode(), digest_size=16).hexdigest()}"
+
+
+def warning_flood(step: int) -> Iterator[str]:
+    yield from (warning(rank, step) for rank in range(RANKS))
+    yield from list(training(step))[-1:]
+
+
+def traceback_flood(step: int) -> Iterator[str]:
+    for rank in range(RANKS):
+        yield from traceback(prefix(rank), f"OSError: sample {step * RANKS + rank} was skipped")
+    yield from list(training(step))[-1:]
+
+
+def failure() -> Iterator[str]:
+    for rank in (rank for rank in range(RANKS) if rank != CULPRIT):
+        start = f"{prefix(rank)}[rank{rank}]:[E301 04:10:11.120 ProcessGroupNCCL.cpp:685] "
+        group = f"[PG ID 0 PG GUID 0(default_pg) Rank {rank}]"
+        timeout = (
+            f"[Rank {rank}] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=9001, "
+            "OpType=ALLREDUCE, NumelIn=1, NumelOut=1, Timeout(ms)=600000) ran for 600021 "
+            "milliseconds before timing out."
+        )
+        yield start + timeout
+        yield (
+            f"{start}{group}  failure detected by watchdog at work sequence id: 9001 PG status: "
+            "last enqueued work: 9001, last completed work: 9000"
+        )
+        yield f"{start}{group} Process group watchdog thread terminated with exception: {timeout}"
+        for frame in range(12):
+            yield f"{prefix(rank)}frame #{frame}: c10::Error::Error() ({TORCH}/lib/libc10.so)"
+        yield f"{prefix(rank)}  what():  {timeout}"
+    for node in range(RANKS // PER_NODE):
+        label, first = f"{node:3}: ", node * PER_NODE
+        yield f"{label}E0301 api.py:874] failed (exitcode: -6) local_rank: 0 (pid: {4000 + first})"
+        yield from traceback(label, "torch.distributed.elastic.errors.ChildFailedError: ")
+        for rank in range(first, first + PER_NODE):
+            yield f"{label}  host      : node{node:04}"
+            yield f"{label}  rank      : {rank} (local_rank: {rank % PER_NODE})"
+            yield f"{label}  exitcode  : {-15 if rank == CULPRIT else -6} (pid: {4000 + rank})"
+        yield f"srun: error: node{node:04}: task {node}: Exited with exit code 1"
+
+
+BODIES = {
+    "hang": training,
+    "unrepeating": unrepeating,
+    "warning-flood": warning_flood,
+    "traceback-flood": traceback_flood,
+}
+
+
+def build(path: Path, body: Callable[[int], Iterator[str]], size: int) -> None:
+    with path.open("wb") as log:
+        log.write(f"{prefix(0)}using world size: {RANKS}, data-parallel size: 128\n".encode())
+        step = 0
+        while log.tell() < size:
+            step += 1
+            log.write("\n".join([*body(step), ""]).encode())
+        log.write("\n".join([*failure(), ""]).encode())
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def measure(command: list[str], output: Path) -> Cost:
+    # To a file: when its output is /dev/null, GNU grep stops at the first match.
+    with output.open("wb") as sink:
+        start = perf_counter()
+        child = subprocess.Popen(command, stdout=sink, env={**os.environ, "LC_ALL": "C"})
+        usage = os.wait4(child.pid, 0)[2]
+    return Cost(perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("logs", nargs="*", default=["hang"], help=f"of: {', '.join(BODIES)}")
+    parser.add_argument("--megabytes", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=3, help="the fastest of each counts")
+    parser.add_argument("--python", default=sys.executable, help="the Python that runs triage.py")
+    args = parser.parse_args()
+    if set(args.logs) - set(BODIES) or args.runs < 1:
+        parser.error(f"name logs from {', '.join(BODIES)}, and at least one run")
+
+    sys.path.insert(0, str(SCRIPTS))
+    from joblogs.messages import LITERALS
+
+    pattern = "|".join(re.sub(r"[(]", r"\\(", literal.decode()) for literal in LITERALS)
+    for name in args.logs:
+        with tempfile.TemporaryDirectory() as folder:
+            log, output = Path(folder, "job.out"), Path(folder, "output")
+            build(log, BODIES[name], args.megabytes * 1_000_000)
+            grep_command = ["grep", "-E", pattern, str(log)]
+            command = [args.python, str(SCRIPTS / "triage.py"), "--json", str(log)]
+            runs = [
+                (measure(grep_command, output), measure(command, output)) for _ in range(args.runs)
+            ]
+            report = json.loads(output.read_text())
+        grep, ours = min(run[0] for run in runs), min(run[1] for run in runs)
+        print(
+            f"{name}, {args.megabytes} MB: grep {grep.seconds:.2f} s, triage {ours.seconds:.2f} s, "
+            f"ratio {ours.seconds / grep.seconds:.1f} "
+            f"({ours.cpu_seconds / grep.cpu_seconds:.1f} in CPU time), "
+            f"peak memory {max(run[1].megabytes for run in runs):.0f} MB, "
+            f"verdict {report['cause']} {report['ranks']}"
+        )
+        if (report["cause"], report["ranks"]) != ("hang", [CULPRIT]):
+            print(f"wrong verdict: the log is a hang of rank {CULPRIT}", file=sys.stderr)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
