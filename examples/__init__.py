@@ -1,0 +1,1 @@
+"""Small libraries to copy into a trainer. Each subpackage stands alone."""

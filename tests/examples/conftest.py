@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from megatron_examples import ranks
+
+# A `ranks` folder holds tests that every rank runs. `on_ranks` launches them.
+collect_ignore_glob = [] if "RANK" in os.environ else ["*/ranks"]
+# torchrun listens on every address, so it gets a network of its own.
+ISOLATED = """
+import subprocess, sys
+from private_slurm.isolation import run_isolated
+sys.exit(run_isolated(lambda _: subprocess.call(sys.argv[1:])))
+"""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def process_group():
+    """The launcher's ranks, or else this process alone."""
+    if "RANK" in os.environ:
+        with ranks.process_group():
+            yield
+    else:
+        with ranks.local_rendezvous() as address, ranks.process_group(address, 0, 1):
+            yield
+
+
+@pytest.fixture
+def cpu_megatron(process_group):
+    """The installed megatron-core, with all the ranks in one tensor-parallel group."""
+    pytest.importorskip("megatron")  # never a deeper path: a rename must fail, not skip
+    from megatron_examples import cpu_megatron
+
+    with cpu_megatron.model_parallel(torch.distributed.get_world_size()):
+        yield cpu_megatron
+
+
+@pytest.fixture
+def on_ranks(project_root):
+    """Run pytest on several ranks, as run-unit-tests teaches."""
+
+    def run(count, *selection):
+        launcher = ["-m", "torch.distributed.run", "--nproc-per-node", str(count)]
+        tests = ["-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *map(str, selection)]
+        done = subprocess.run(
+            [sys.executable, "-c", ISOLATED, sys.executable, *launcher, *tests],
+            cwd=project_root,
+            env={**os.environ, "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.stdout.count(" passed") == count, done.stdout
+
+    return run
