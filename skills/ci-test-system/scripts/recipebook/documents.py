@@ -1,0 +1,100 @@
+"""YAML as the safe loader reads it, with the line of every key and item."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+if TYPE_CHECKING or not yaml.__with_libyaml__:
+    from yaml import SafeLoader
+else:
+    from yaml import CSafeLoader as SafeLoader
+
+
+class UnreadableError(Exception):
+    def __init__(self, line: int, reason: str) -> None:
+        super().__init__(reason)
+        self.line = line
+
+
+class Table(dict[Any, Any]):
+    def __init__(self, line: int = 1) -> None:
+        self.line = line
+        self.lines: dict[Any, int] = {}
+        self.blocks: set[Any] = set()  # keys whose text keeps its line breaks
+        self.repeats: list[tuple[Any, int]] = []
+
+    def line_of(self, key: Any, offset: int = 0) -> int:
+        """The line of a key, or of the character at this offset in its block of text."""
+        line = self.lines.get(key, self.line)
+        return line + 1 + str(self[key]).count("\n", 0, offset) if key in self.blocks else line
+
+
+class Items(list[Any]):
+    lines: list[int]
+
+
+class _Loader(SafeLoader):
+    def document(self) -> object:
+        root = self.get_single_node()
+        for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+            # Nothing here reads a config's flags, and building them would double lint's time.
+            if key.value == "MODEL_ARGS" and isinstance(value, yaml.MappingNode):
+                value.value = []
+        return root and self.construct_document(root)
+
+    def table(self, node: yaml.MappingNode) -> Iterator[Table]:
+        table = Table(node.start_mark.line + 1)
+        yield table
+        written = {id(key) for key, _ in node.value}  # overriding a merged key is no repeat
+        table.update(self.construct_mapping(node))
+        seen = set()
+        for key, value in node.value:
+            name = self.construct_object(key)
+            table.lines[name] = key.start_mark.line + 1
+            if getattr(value, "style", None) == "|":
+                table.blocks.add(name)
+            if id(key) in written:
+                if name in seen:
+                    table.repeats.append((name, table.lines[name]))
+                seen.add(name)
+
+    def items(self, node: yaml.SequenceNode) -> Iterator[Items]:
+        items = Items()
+        items.lines = [item.start_mark.line + 1 for item in node.value]
+        yield items
+        items.extend(self.construct_sequence(node))
+
+
+_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.table)
+_Loader.add_constructor("tag:yaml.org,2002:seq", _Loader.items)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise UnreadableError(1, f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(line, "not UTF-8 text; save it as UTF-8") from None
+
+
+def read_table(path: Path) -> Table:
+    text = read_text(path)
+    try:
+        table = _Loader(text).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        start = error.context_mark
+        context = f" ({error.context}, from line {start.line + 1})" if start else ""
+        line = min(mark.line + 1 if mark else 1, text.rstrip("\n").count("\n") + 1)
+        raise UnreadableError(line, f"not valid YAML: {error.problem}{context}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UnreadableError(1, f"not valid YAML: {str(error).splitlines()[0]}") from None
+    if not isinstance(table, Table):
+        raise UnreadableError(1, "empty, or not a mapping of keys to values")
+    return table
