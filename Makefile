@@ -4,35 +4,42 @@ export MEGATRON_LM
 
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+WORKERS ?= -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: check test lint lock
+.PHONY: check test test-examples lint lock
 
-check: .venv/check.stamp
+check: $(VENV)/check.stamp
 	$(BIN)/doctruth check $(if $(MEGATRON_LM),--target "$$MEGATRON_LM")
 
-test: .venv/test.stamp
-	$(BIN)/python -m pytest
+test: $(VENV)/test.stamp
+	$(BIN)/python -m pytest $(WORKERS)
 
-lint: .venv/test.stamp
+# The guards come first and alone, because pytest fails when it selects no test.
+test-examples: $(VENV)/test.stamp
+	$(BIN)/python -m pytest tests/examples -m megatron
+	$(BIN)/python -m pytest tests/examples -m "not megatron" $(WORKERS)
+
+lint: $(VENV)/test.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-lock: .venv/check.stamp
+lock: $(VENV)/check.stamp
 	$(if $(MEGATRON_LM),,$(error Name a checkout of Megatron-LM: make lock MEGATRON_LM=DIR))
 	$(BIN)/doctruth lock --target "$$MEGATRON_LM"
 
-.venv/check.stamp: pyproject.toml requirements/check.txt
+$(VENV)/check.stamp: pyproject.toml requirements/check.txt
 	$(if $(PYTHON),,$(error Python 3.11 or later was not found. Install it, or name it: make PYTHON=PATH))
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(PIP) -r requirements/check.txt
 	$(PIP) --no-deps --no-build-isolation -e .
 	touch $@
 
-.venv/test.stamp: .venv/check.stamp requirements/test.txt requirements/megatron-source.txt
+$(VENV)/test.stamp: $(VENV)/check.stamp requirements/test.txt requirements/megatron-source.txt
 	$(PIP) -r requirements/test.txt
-	$(PIP) -r requirements/megatron-source.txt --target .venv/megatron-core --upgrade --no-deps --no-compile \
+	$(PIP) -r requirements/megatron-source.txt --target $(VENV)/megatron-core --upgrade --no-deps --no-compile \
 		--only-binary :all: --python-version 3.12 --ignore-requires-python
 	touch $@

@@ -16,8 +16,7 @@ from unittest import mock
 
 import torch
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # one for each optional package that is missing
+with warnings.catch_warnings(action="ignore"):  # one for each optional package that is missing
     from megatron.core import parallel_state, tensor_parallel
     from megatron.core.models.gpt import GPTModel
     from megatron.core.models.gpt.gpt_layer_specs import get_gpt_layer_local_spec
@@ -72,32 +71,39 @@ def tiny_model(
     **settings: Any,
 ) -> Any:
     """A `gpt` or `hybrid` model of two layers. `settings` go to its `TransformerConfig`."""
-    config = TransformerConfig(
-        **{
-            "num_layers": 2,
-            "hidden_size": 32,
-            "num_attention_heads": 4,
-            "hidden_dropout": 0.0,
-            "attention_dropout": 0.0,
-            "use_cpu_initialization": True,
-            "tensor_model_parallel_size": parallel_state.get_tensor_model_parallel_world_size(),
-            **settings,
-        }
-    )
+    defaults = {
+        "num_layers": 2,
+        "hidden_size": 32,
+        "num_attention_heads": 4,
+        "hidden_dropout": 0.0,
+        "attention_dropout": 0.0,
+        "use_cpu_initialization": True,
+        "tensor_model_parallel_size": parallel_state.get_tensor_model_parallel_world_size(),
+    }
     shape = {
         "vocab_size": vocab_size,
         "max_sequence_length": length,
         "share_embeddings_and_output_weights": tied,
+        "pg_collection": ProcessGroupCollection.use_mpu_process_groups(),
     }
-    logging.disable(logging.WARNING)  # notices that a class is deprecated
-    try:
+    with _quietly():
+        config = TransformerConfig(**{**defaults, **settings})
         if kind == "gpt":
             model = GPTModel(config, get_gpt_layer_local_spec(), **shape)
         else:
             model = _hybrid_model(config, shape)
+    return model.cuda() if torch.cuda.is_available() else model
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Megatron-core reports its own defaults as deprecated."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         logging.disable(logging.NOTSET)
-    return model.cuda() if torch.cuda.is_available() else model
 
 
 def _hybrid_model(config: Any, shape: dict[str, Any]) -> Any:

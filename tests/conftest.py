@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,9 +24,10 @@ if __name__ == "__main__":
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """In CI a skipped test is a failure, unless it needs a Megatron-LM checkout."""
+    """In CI a skipped test is a failure, unless it needs a GPU or a Megatron-LM checkout."""
     report = yield
-    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("checkout"):
+    is_excused = item.get_closest_marker("checkout") or item.get_closest_marker("gpu")
+    if report.skipped and os.environ.get("CI") and not is_excused:
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report
@@ -131,9 +133,9 @@ def megatron():
 
 
 @pytest.fixture(scope="session")
-def megatron_source(project_root, tmp_path_factory):
+def megatron_source(tmp_path_factory):
     """Real source that needs no checkout: a megatron-core wheel, and an entry script for it."""
-    package = project_root / ".venv/megatron-core/megatron"
+    package = Path(sys.prefix, "megatron-core/megatron")
     if not package.is_dir():
         pytest.skip("`make test` unpacks the megatron-core wheel that this test reads")
     root = tmp_path_factory.mktemp("megatron")
