@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from .environment import CONNECTIONS
+from launchcheck.launch import CONNECTIONS
+
 from .errors import BadOption
 from .job import Job, Request, gpu_count
 from .quoting import for_bash, for_sbatch

@@ -42,7 +42,8 @@ def _fixes(check: Check, config: Config, verdicts: Mapping[Check, bool | None]) 
         others = (c for c, verdict in verdicts.items() if verdict is before and not c.is_warning)
         return any(_verdict(other, edit.result) for other in others)
 
-    nearest, harmless = [], []
+    nearest: list[Edit] = []
+    harmless: list[Edit] = []
     for fix in check.fixes:
         edits = list(islice(_ending(check, fix, config), _MOST_TRIALS))
         nearest += edits[:1]
