@@ -77,5 +77,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    gc.disable()  # a short run that frees little; collecting costs a third of it
+    gc.disable()  # a short run that builds many objects and frees few
     sys.exit(main())

@@ -92,7 +92,9 @@ def read_table(path: Path) -> Table:
         start = error.context_mark
         context = f" ({error.context}, from line {start.line + 1})" if start else ""
         line = min(mark.line + 1 if mark else 1, text.rstrip("\n").count("\n") + 1)
-        raise UnreadableError(line, f"not valid YAML: {error.problem}{context}") from None
+        shown = text.split("\n")[line - 1][:60]  # as a repr, so that a tab or an odd space shows
+        reason = f"not valid YAML at {shown!r}: {error.problem}{context}"
+        raise UnreadableError(line, reason) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise UnreadableError(1, f"not valid YAML: {str(error).splitlines()[0]}") from None
     if not isinstance(table, Table):
