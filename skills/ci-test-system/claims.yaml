@@ -343,13 +343,6 @@ claims:
       - file: tests/test_utils/python_scripts/generate_local_jobs.py
         symbol: main
         contains: pathlib.Path.cwd() / "test_cases" / workload.spec["model"] / f"{workload.spec['test_case']}.sh"
-  - quote: bash test_cases/gpt/gpt3_mcore_te_tp1_pp4_vp1.sh
-    evidence:
-      - file: tests/test_utils/python_scripts/generate_local_jobs.py
-        symbol: main
-        contains: '"test_cases" / workload.spec["model"]'
-      - file: tests/test_utils/recipes/h100/gpt.yaml
-        contains: 'test_case: [gpt3_mcore_te_tp1_pp4_vp1]'
   - quote: Unless exactly one row matches, it writes nothing and exits 0
     evidence:
       - file: tests/test_utils/python_scripts/recipe_parser.py
@@ -914,10 +907,6 @@ claims:
       - file: tests/test_utils/python_scripts/recipe_parser.py
         symbol: _validate_cadence
         contains: 'if invalid: raise ValueError('
-  - quote: '`[''L1'', ''dev'', ''dgx_h100''`'
-    evidence:
-      - file: tests/test_utils/recipes/h100/gpt.yaml
-        contains: '[gpt3_mcore_te_tp1_pp4_vp1] products: - environment: [dev] scope: [mr, mr-github] platforms: [dgx_h100]'
   - quote: '| `ENV_VARS` | Exported before training. |'
     evidence:
       - file: tests/functional_tests/shell_test_utils/_run_training.sh
@@ -1619,10 +1608,6 @@ claims:
         lacks: torch
       - file: tests/functional_tests/python_test_utils/test_pretraining_regular_pipeline.py
         contains: import yaml
-  - quote: This needs only click and PyYAML, and no GPU
-    evidence:
-      - file: tests/test_utils/python_scripts/recipe_parser.py
-        contains: from typing import List, Optional import click import yaml BASE_PATH
   - quote: set `--save-interval` so that a checkpoint exists at half of `--train-iters`
     evidence:
       - file: tests/functional_tests/shell_test_utils/run_ci_test.sh
@@ -1636,3 +1621,137 @@ claims:
           - 'lightweight: ${{ needs.configure.outputs.lightweight }}'
       - file: .github/actions/action.yml
         contains: '"${{ inputs.lightweight }}" == "true" ]; then ARGS+=(--enable-lightweight-mode)'
+  - quote: 'The driver never reads a recipe''s `gpus`: `tests/test_utils/recipes/h100/mamba-static-inference.yaml` says 1
+      and gets 8'
+    evidence:
+      - file: tests/test_utils/recipes/h100/mamba-static-inference.yaml
+        key: spec.gpus
+        equals: 1
+      - file: tests/test_utils/recipes/h100/mamba-static-inference.yaml
+        lacks: GPUS_PER_NODE
+      - file: tests/test_utils/python_scripts/launch_nemo_run_workload.py
+        lacks: GPUS_PER_NODE
+      - file: tests/functional_tests/shell_test_utils/_run_training.sh
+        contains: GPUS_PER_NODE=${GPUS_PER_NODE:-8}
+  - quote: The `pre-flight` job lives in another repository
+    evidence:
+      - file: .github/workflows/cicd-main.yml
+        contains: 'uses: NVIDIA-NeMo/FW-CI-templates/.github/workflows/_cicd_preflight.yml'
+  - quote: A label or an event sets the scope, cadence and environment as the workflow does
+    evidence:
+      - test: tests/skills/ci_test_system/test_recipes_upstream.py::test_labels_and_events_choose_as_the_skill_says
+  - quote: Both scripts are compared with Megatron-LM's own parser and comparator
+    evidence:
+      - test: tests/skills/ci_test_system/test_recipes_upstream.py::test_rows_and_selections_are_the_parsers
+      - test: tests/skills/ci_test_system/test_golden_upstream.py::test_verdicts_agree_on_random_series
+  - quote: Its only problem should be `missing-golden`
+    evidence:
+      - test: tests/skills/ci_test_system/test_recipes_upstream.py::test_the_assets_pass_and_the_printed_command_generates_their_job
+  - quote: each is a mean since the previous line
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: max(1, total_loss_dict[advanced_iters_key])
+  - quote: CI can forgive a missing or NaN step like any other, and finds two infinite values equal
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains:
+          - actual_values[metric_name].values.get(value_step, "nan")
+          - np.inf if isinstance(v, str) else v for v in golden_value_list
+          - np.isclose(actual, golden, rtol=test.rtol, atol=test.atol)
+      - test: tests/skills/ci_test_system/test_golden_upstream.py::test_verdicts_agree_on_random_series
+  - quote: A golden `"nan"` in quotes marks a step that was not logged
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: read_tb_logs_as_list
+        contains: values[k] if k in values else "nan"
+        at: [core_v0.16.1, core_v0.19.0]
+  - quote: At some lengths, rounding in the comparison of two shares forgives one step fewer
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: np.mean(is_close) >= 1 - ( num_failing_steps_allowed / total_steps_evaluated )
+      - test: tests/skills/ci_test_system/test_golden.py::test_rounding_costs_the_forgiven_step_at_some_lengths
+  - quote: With no golden time in that window, it takes the next 4 steps that have one
+    evidence:
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: for value_step in finite_golden_steps if value_step >= steady_window.start ][:4]
+  - quote: The mean since the previous line, to 7 digits
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains:
+          - avg = total_loss_dict[key].item() / float( max(1, total_loss_dict[advanced_iters_key]) )
+          - "' {}: {:.6E} |'.format(key, avg)"
+          - "' iteration {:8d}/{:8d} |'"
+          - writer.add_scalar(key, loss_dict[key], iteration)
+  - quote: The first line does not reset the sum, so the second line's mean includes it
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains:
+          - should_reset = not is_first_iteration
+          - 'if should_reset: total_loss_dict[key] = torch.tensor([0.0]'
+          - if iteration % args.log_interval == 0 or is_first_iteration
+      - test: tests/skills/ci_test_system/test_golden_upstream.py::test_a_real_log_matches_what_its_run_gave_tensorboard
+  - quote: A NaN loss is left out of its line
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains:
+          - 'if avg >= 0.0: log_string +='
+          - "' loss scale: {loss_scale:.1f} |'"
+          - "' number of nan iterations: {:3d} |'"
+  - quote: A skipped step adds nothing to the mean
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains:
+          - 'for key in loss_dict: if not skipped_iter: total_loss_dict[key] = ('
+          - "' number of skipped iterations: {:3d} |'"
+  - quote: The whole count. A skipped step has none
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: "if num_zeros_in_grad is not None: log_string += f' num zeros: {num_zeros_in_grad} |'"
+      - file: megatron/core/optimizer/optimizer.py
+        contains: 'if found_inf_flag: return False, None, None'
+  - quote: Milliseconds, to 1 decimal. TensorBoard gets no time for the first step
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains:
+          - "' elapsed time per iteration (ms): {:.1f} |'.format( elapsed_time_per_iteration * 1000.0"
+          - "and not is_first_iteration: if writer: writer.add_scalar('iteration-time', elapsed_time_per_iteration"
+  - quote: '| Memory | Not in the iteration lines. |'
+    evidence:
+      - file: megatron/training/training.py
+        symbol: training_log
+        contains: '"mem-allocated-bytes", mem_stats["allocated_bytes.all.current"], iteration'
+      - file: megatron/training/training.py
+        symbol: training_log
+        lacks: ["log_string += f' mem", "log_string += ' mem"]
+  - quote: known by the line `before the start of training step`
+    evidence:
+      - file: megatron/training/training.py
+        symbol: train
+        contains: print_datetime('before the start of training step')
+  - quote: It knows each revision of the comparator from core_v0.16.1 to d98e8a64dd
+    evidence:
+      - test: tests/skills/ci_test_system/test_golden_upstream.py::test_verdicts_agree_on_random_series
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: total_steps_evaluated = len(golden_value.values)
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: ( golden_value.end_step - golden_value.start_step ) / golden_value.step_interval + 1
+        at: core_v0.19.0
+      - file: tests/functional_tests/python_test_utils/common.py
+        symbol: pipeline
+        contains: golden_value.end_step / golden_value.step_interval + 1
+        at: core_v0.16.1
+  - quote: or else d98e8a64dd's rules
+    evidence:
+      - test: tests/skills/ci_test_system/test_golden_upstream.py::test_the_built_in_rules_are_those_of_their_commit
