@@ -1,0 +1,64 @@
+"""The report as text of a bounded length."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from testmap.answer import Json, few
+
+
+def as_text(report: Json, limit: int) -> str:
+    tests, shown = report["tests"], report["tests"][:limit]
+    lines = [line for test in shown for line in (*_test(test), "")]
+    if len(tests) > limit:
+        rest = tests[limit:]
+        direct = sum(test["distance"] == 1 for test in rest)
+        among = f" ({direct} of them direct importers)" if direct else ""
+        lines += [
+            f"{len(rest)} more left out{among}. See them with --limit N, --all or --json.",
+            "",
+        ]
+    if commands := dict.fromkeys(filter(None, (test["ci_command"] for test in shown))):
+        lines += ["As CI runs these buckets (in the CI image):", *(f"  {x}" for x in commands), ""]
+    running = {lane["name"] for test in shown for lane in test["lanes"] or [] if lane["runs"]}
+    for lane in report["lanes"]:
+        if lane["condition"] and lane["name"] in running:
+            lines.append(
+                f"note: {lane['name']} starts only if these are true: {lane['condition']}."
+            )
+    lines += [f"note: {note}" for note in report["notes"]]
+    for kind in ("warning", "problem"):
+        findings = report[f"{kind}s"]
+        for finding in findings[:limit]:
+            place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
+            named = not place or finding["message"].startswith(place)
+            lines.append(f"{kind}: {'' if named else place + ': '}{finding['message']}")
+        if len(findings) > limit:
+            lines.append(f"{len(findings) - limit} more {kind}s. See them with --all or --json.")
+    return "\n".join(lines).strip() or "No test file found."
+
+
+def _test(test: Json) -> Iterator[str]:
+    via = test["via"]
+    through = f" through {few(via[:-1], 1)}" if len(via) > 1 else ""
+    yield test["id"] + (f"  (uses {via[-1]}{through})" if via else "")
+    yield (
+        f"  bucket  {test['bucket']}  (job: {test['job']})" if test["bucket"] else "  bucket  none"
+    )
+    alike = defaultdict(list)
+    for lane in test["lanes"] if test["functions"] else []:
+        whys = [
+            f"{count} {why}" if lane["runs"] else why for why, count in lane["left_out"].items()
+        ]
+        verdict = f"runs {lane['runs']} of {test['functions']}" if lane["runs"] else "runs none"
+        alike[verdict + (f"; left out: {few(whys)}" if whys else "")].append(lane["name"])
+    for verdict, names in alike.items():
+        yield f"  lane    {', '.join(names)}: {verdict}"
+    if test["may_skip"]:
+        yield f"  skips?  {few(test['may_skip'], 2)}"
+    if test["gpus"]:
+        yield f"  GPUs    {test['gpus']}, or a multiple"
+    yield f"  run     {test['command']}"
+    if test["second_command"]:
+        yield f"  then    {test['second_command']}"
