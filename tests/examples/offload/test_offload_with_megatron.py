@@ -1,0 +1,64 @@
+"""Offload beside the installed megatron-core."""
+
+import subprocess
+import sys
+from contextlib import nullcontext
+
+import pytest
+import torch
+from megatron_examples import ranks
+from megatron_examples.offload import Offload
+
+pytestmark = pytest.mark.megatron
+
+
+def stored_bytes_of_views(mark):
+    hidden = torch.ones(8, 8, device=ranks.device(), requires_grad=True) * 2
+    mark(hidden)
+    with Offload(min_bytes=1) as offload:
+        hidden.sin() + hidden.t()[1:2].sin()
+    return offload.stored_bytes
+
+
+def test_a_tensor_marked_by_the_installed_megatron_stays_and_so_do_its_views(cpu_megatron):
+    from megatron.core.pipeline_parallel.fine_grained_activation_offload import (
+        FineGrainedActivationOffloadingInterface as Interface,
+    )
+
+    (method,) = [name for name in dir(Interface) if name.startswith("mark_not_offload")]
+    assert stored_bytes_of_views(getattr(Interface, method)) == 0
+    assert stored_bytes_of_views(lambda _: None) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "mark"), [("offloading_activation", False), ("_do_not_offload", True)]
+)
+def test_the_mark_of_either_release_is_read_by_its_value(name, mark):
+    assert stored_bytes_of_views(lambda tensor: setattr(tensor, name, mark)) == 0
+    assert stored_bytes_of_views(lambda tensor: setattr(tensor, name, not mark)) > 0
+
+
+@pytest.mark.parametrize(("kind", "tied"), [("gpt", False), ("gpt", True), ("hybrid", False)])
+def test_offload_and_the_fused_head_together_give_bit_equal_gradients(cpu_megatron, kind, tied):
+    from megatron_examples.fused_lm_head.megatron_model import model_logprobs
+
+    torch.manual_seed(0)
+    model = cpu_megatron.tiny_model(kind, tied=tied)
+    tokens = torch.randint(96, (2, 32)).to(ranks.device())
+
+    def gradients(context):
+        with context:
+            inputs = cpu_megatron.model_inputs(tokens)
+            loss = -model_logprobs(model, *inputs, targets=tokens.roll(-1, 1)).mean()
+        return torch.autograd.grad(loss, list(model.parameters()))
+
+    offload = Offload(min_bytes=1)
+    torch.testing.assert_close(gradients(offload), gradients(nullcontext()), rtol=0, atol=0)
+    assert offload.stored_bytes > 0
+
+
+def test_the_demo_finds_equal_gradients_on_its_ranks():
+    pytest.importorskip("megatron")
+    output = subprocess.check_output([sys.executable, "-m", "megatron_examples.offload"], text=True)
+    assert output.count("gradients are bit-equal") == min(2, torch.cuda.device_count() or 2)
+    assert " 0.0 MiB" not in output
