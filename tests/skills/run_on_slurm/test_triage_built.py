@@ -241,13 +241,83 @@ def test_a_refused_flag_is_an_exception(run):
     assert report["evidence"][0]["text"] == refusal
 
 
-def test_an_exception_may_have_any_name(run):
-    assert told(run(start(), raised(2, "data.BadShard: 17"))) == ("exception", [2])
+@pytest.mark.parametrize("message", ["data.BadShard: 17", "bad_shard: 17", "NAN"])
+def test_an_exception_may_have_any_name(run, message):
+    assert told(run(start(), raised(2, message))) == ("exception", [2])
 
 
-def test_a_download_that_is_reset_is_not_a_lost_peer(run):
-    message = "ConnectionResetError: [Errno 104] Connection reset by peer"
+def test_an_exception_group_is_an_exception(run):
+    head, *rest = raised(2, "ExceptionGroup: loaders (2 sub-exceptions)", "[rank{}]:   | ")
+    report = run(start(), head.replace("| ", "+ Exception Group "), rest, raised(0, REMOTE))
+    assert told(report) == ("exception", [2])
+    assert report["evidence"][0]["frame"] == "t.py:9 in <module>"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "ConnectionResetError: [Errno 104] Connection reset by peer",
+        "RuntimeError: could not fetch shard 7: Connection reset by peer",
+        "RuntimeError: the upload failed: Broken pipe",
+        "RuntimeError: Operation timed out reading /data/7",
+        "TimeoutError: Socket Timeout from the tokenizer service",
+        "ValueError: this batch would end in CUDA out of memory",
+    ],
+)
+def test_a_ranks_own_error_may_borrow_pytorchs_words(run, message):
     assert told(run(start(), raised(2, message), raised(0, REMOTE))) == ("exception", [2])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "RuntimeError: Connection reset by peer",
+        "torch.distributed.DistNetworkError: Broken pipe",
+        "RuntimeError: the step failed: Connection closed by peer [10.0.0.1]:4000",
+    ],
+)
+def test_a_peer_is_lost_in_many_words(run, message):
+    assert told(run(start(), raised(0, message), summary({3: -9}))) == ("killed", [3])
+
+
+def chain(rank, first, second):
+    link = f"[rank{rank}]: The above exception was the direct cause of the following exception:"
+    return [*raised(rank, first, top="step"), "", link, "", *raised(rank, second)]
+
+
+def test_a_victim_that_wraps_its_error_is_still_a_victim(run):
+    report = run(start(), summary({3: -9}), chain(0, REMOTE, "RuntimeError: the step failed"))
+    assert (*told(report), report["victims"]) == ("killed", [3], [0])
+
+
+def test_a_culprit_that_loses_its_peers_as_it_cleans_up_is_still_the_culprit(run):
+    report = run(start(), chain(2, "KeyError: 'loss'", REMOTE), raised(0, REMOTE))
+    assert told(report) == ("exception", [2])
+
+
+@pytest.mark.parametrize("steps", [STEPS, ["train loss 3.1"] * 4])
+@pytest.mark.parametrize(("code", "otherwise"), [(1, "unknown"), (-6, "killed")])
+def test_a_logged_traceback_explains_an_exit_unless_training_went_on(run, steps, code, otherwise):
+    logged = raised(3, "KeyError: 'loss'", "", top="step")
+    ending = [*raised(0, REMOTE), *summary({3: code})]
+    assert told(run(steps, logged, ending)) == ("exception", [3])
+    assert told(run(steps[:3], logged, steps[3:], ending)) == ("exception", [3])
+    assert told(run(steps[:1], logged, steps[1:], ending)) == (otherwise, [3])
+
+
+@pytest.mark.parametrize(
+    ("labels", "ranks", "suspects"), [(("0: ", "1: "), [2], []), (("", ""), [], [1, 2])]
+)
+def test_a_trainer_may_catch_and_print_every_exception(run, labels, ranks, suspects):
+    first, second = labels
+    report = run(
+        start(),
+        raised(2, "IndexError: 9", second, top="main"),
+        *(raised(0, REMOTE, label, top="main") for label in labels),
+        [second + line for line in summary({3: -15, 2: 1})],
+        [first + line for line in summary({0: -15, 1: 1})],
+    )
+    assert (*told(report), report["suspects"]) == ("exception", ranks, suspects)
 
 
 def test_exits_with_status_1_and_no_tracebacks_are_only_suspects(run):

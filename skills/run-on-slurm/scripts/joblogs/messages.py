@@ -15,6 +15,7 @@ LITERALS = (
     b"rror",
     b"Exception",
     b"Traceback (most",
+    b"above exception",
     b"exitcode",
     b"(local_rank: ",
     b" signal",
@@ -30,11 +31,18 @@ LITERALS = (
     b"using world size",
 )
 
+# A download or a service can fail in the words of a lost peer. Those words count only where they
+# open one of PyTorch's errors, or follow the name of its transport.
+OF_TORCH = (
+    r"(?:^(?:RuntimeError: )?|(?:[Gg]loo|NCCL|nccl|c10d|TCPStore|Dist\w*Error|Read error \[).*)"
+)
 # The first match gives the kind of an exception. One with no match is the rank's own fault.
 EXCEPTIONS = [
     (kind, re.compile(pattern))
     for kind, pattern in (
         (Kind.SIGNALLED, r"SignalException|^KeyboardInterrupt|killed by signal: Terminated"),
+        # PyTorch reports no failure of memory or of a peer as one of these, whatever they say.
+        (Kind.EXCEPTION, r"^(?:Assertion|Key|Type|Value)Error: (?!CUDA out of|.*env:// rendez)"),
         (
             Kind.OUT_OF_MEMORY,
             r"(?:CUDA|HIP|XPU|error:|failure(?: \d+)?) '?out of memory|OutOfMemoryError|"
@@ -43,20 +51,21 @@ EXCEPTIONS = [
         (
             Kind.TIMEOUT,
             r"Watchdog caught collective|Timed out waiting \d+ ?ms for|monitoredBarrier|"
-            r"timeout caused pair closure|(?:Runtime|Dist\w*)Error: Operation timed out|"
+            r"timeout caused pair closure|(?:Runtime|Dist\w*)Error: Operation timed out(?! \w)|"
             r"gloo/.*(?:Read|Write) timeout|retrieving ncclUniqueId.*[Tt]imeout",
         ),
         (
             Kind.RENDEZVOUS,
             r"waiting for clients|client socket has (?:timed out|failed)|server socket has failed|"
-            r"EADDRINUSE|(?:Runtime|Dist\w*)Error: Address already in use|Socket Timeout|"
-            r"Rendezvous(?:Timeout|Closed)Error|wait timeout after|store based barrier|"
+            r"EADDRINUSE|(?:Runtime|Dist\w*)Error: Address already in use|"
+            rf"{OF_TORCH}(?:Socket Timeout|wait timeout after)|"
+            r"Rendezvous(?:Timeout|Closed)Error|store based barrier|"
             r"env:// rendezvous|connect\(\) timed out|Unable to find address for",
         ),
         (
             Kind.PEER_LOST,
-            r"^(?!Connection|BrokenPipe|[\w.]*(?:OS|URL|Protocol|Connection)Error: [\[(<]).*"
-            r"(?:(?:closed|reset) by (?:remote )?peer|Broken pipe)|remote process exit|"
+            rf"{OF_TORCH}(?:Connection (?:closed|reset) by (?:remote )?peer|Broken pipe)|"
+            r"closed by (?:remote )?peer (?:\[|\S+<)|remote process exit|"
             r"[Ff]ailed to recv, got 0|communicator was aborted|RendezvousConnectionError|"
             r"gloo/.*(?:Socket closed|Socket unexpectedly closed)",
         ),

@@ -194,9 +194,8 @@ class Scanner:
 
     def _note_progress(self, end: int) -> None:
         start, self.seen = self.seen, max(self.seen, end)
-        latest = list(
-            islice(survey.progress(self.block, start, end), 32 if self.kinds & ENDS else 1)
-        )
+        lines = survey.progress(self.block, start, end)
+        latest = list(islice(lines, 32 if self.kinds & ENDS else 1))
         if not latest:
             return
         # A rank may finish its step after Slurm's notice, but three more steps are a new attempt.
@@ -206,7 +205,9 @@ class Scanner:
         at, iteration, line = latest[0]
         log = self.log
         log.stretches += 1
-        log.iteration = log.iteration + 1 if iteration is None else iteration
+        if iteration is None:  # count lines instead, as far as it takes to tell one from several
+            iteration = log.iteration + len(latest) + len(list(islice(lines, 1)))
+        log.iteration = iteration
         text = messages.clip(line.body)
         log.progress = Sign(Kind.PROGRESS, line.writer, text, path=log.path, line=self._line_at(at))
 

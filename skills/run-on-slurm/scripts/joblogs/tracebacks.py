@@ -16,11 +16,13 @@ LAUNCHER_FRAME = re.compile(r"torch/distributed/(?:run\.py|launcher/|elastic/(?:
 NAME = r"(?:[\w<>]+\.)*_?[A-Z]\w*"
 # After a frame, any class name ends a traceback. Elsewhere it must look like an exception's.
 ANY_NAME = re.compile(rf"(?:{NAME}[a-z]\w*|\w+\.[a-z]+)(?:: |:?$)")
+HOOKED_NAME = re.compile(r"[^\W\d][\w.<>]*(?:: |$)")
 ERROR_NAME = re.compile(rf"(?:{NAME}(?:Error|Exception)|Exception|KeyboardInterrupt)(?:: |:?$)")
 GLUED_NAME = re.compile(r"(?<!\w)(?:[a-z]\w*\.)*[A-Z]\w{1,60}(?:Error|Exception): ")
 # Python writes a name, its colon and its message one by one, so ranks that share a pipe mix them.
 # A RuntimeError is left out, because only its message tells a victim from a culprit.
 LONE_NAME = re.compile(r"(?!Runtime|ChildFailed)(?<![A-Za-z])(?:[A-Z][a-z]+){1,4}?Error(?!\()")
+GROUP_START, GROUP_MARGIN = f"  + Exception Group {START}", "  | "
 CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 HARMLESS = re.compile(
     r"Exception ignored|Exception in thread|--- Logging error|Error waiting on exit barrier"
@@ -54,20 +56,23 @@ class Tracebacks:
             for state in (self.open, self._last, self._chained, self._harmless):
                 state.clear()
         trace = self.open.get(writer)
+        if body.startswith(GROUP_START) or (trace and body.startswith(GROUP_MARGIN)):
+            return self.read(line._replace(body=body[len(GROUP_MARGIN) :]))
         if START in body and (trace or not body.startswith(" ")):
             ended = self.read(line._replace(body=body.partition(START)[0])) if trace else None
             self._begin(writer, body.count(START))
             return ended or []
         if trace:
             self._frame(trace, body)
-        if ERROR_NAME.match(body) or (trace and trace.in_frame and ANY_NAME.match(body)):
+        names = HOOKED_NAME if line.hooked else ANY_NAME
+        if ERROR_NAME.match(body) or (trace and trace.in_frame and names.match(body)):
             return self._end(line, trace)
         if trace and (at := _glued_name(body, trace)) is not None:
             return self._end(line._replace(body=body[at:]), trace)
         if trace and body.startswith(("    ", "  File")):
             return []
-        if body.startswith(CHAINED) and writer in self._last:
-            self._chained.add(writer)
+        if body.startswith(CHAINED):
+            self._chained |= self._last.keys() & {writer}
             return []
         if HARMLESS.search(body):
             self._harmless.add(writer)
@@ -108,7 +113,12 @@ class Tracebacks:
             return []
         if cause and chained:
             # A chain is one failure, and the link that says most names it.
-            if cause.kind in (Kind.EXCEPTION, Kind.LAUNCHER_ERROR) and not cause.from_top:
+            # A collective that fails in a `finally` does not make a victim of the rank that raised.
+            waited = sign.kind in (Kind.PEER_LOST, Kind.TIMEOUT)
+            vague = cause.kind is Kind.LAUNCHER_ERROR or (
+                cause.kind is Kind.EXCEPTION and not waited
+            )
+            if vague and not cause.from_top:
                 cause.kind, cause.text, cause.frame = sign.kind, sign.text, sign.frame
             cause.from_top |= sign.from_top
             self._last[writer] = cause

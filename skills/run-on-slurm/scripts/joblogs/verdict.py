@@ -89,6 +89,12 @@ def _of_exceptions(faults: Faults, signs: list[Sign]) -> Verdict:
 
 def _killed(faults: Faults) -> Verdict | None:
     signs = faults.killed()
+    if signs and all(signal_of(sign) == signal.SIGABRT for sign in signs):
+        # A rank that logs its traceback and exits can abort on the way: gloo's threads still run.
+        aborted = {None, *ranks_of(signs)}
+        logged = [s for s in faults.doubtful if s.frame and s.writer.rank in aborted]
+        if logged := [sign for sign in logged if not faults.job.went_on_after(sign)]:
+            return _of_exceptions(faults, logged)
     if signs:
         exits = [sign for sign in signs if sign.kind is Kind.EXIT]
         ranks, suspects = faults.authors(exits or signs, [])
@@ -116,7 +122,7 @@ def _exited(faults: Faults) -> Verdict | None:
     logged = [
         sign
         for sign in faults.doubtful
-        if (sign.from_top or not faults.job.progress_follows(sign)) and sign.stretch >= last - 1
+        if (sign.from_top or not faults.job.went_on_after(sign)) and sign.stretch >= last - 1
         if raised and (sign.writer.rank is None or sign.writer.rank in behind)
     ]
     if logged:
@@ -136,11 +142,19 @@ def _exited(faults: Faults) -> Verdict | None:
 
 
 def _logged(faults: Faults) -> Verdict | None:
-    """With no exit status to go by, a traceback is fatal if the others then miss its rank."""
+    """Where no exit status stands out, a traceback is fatal if the others then miss its rank."""
     signs = [sign for sign in faults.last_words() if sign.from_top or not faults.hooked]
-    if signs and faults.waiting and not faults.exits:
-        return _of_exceptions(faults, signs)
-    return None
+    if not signs or not faults.waiting:
+        return None
+    failed = ranks_of(sign for sign in faults.exits if sign.code == 1)
+    if faults.exits and not (failed and faults.job.of(Kind.PEER_LOST)):
+        return None
+    verdict = _of_exceptions(faults, signs)
+    # A trainer that catches everything exits with 1 on culprit and victim alike.
+    if not verdict.ranks and (exited := verdict.suspects & failed):
+        settled = len(exited) == len(signs)
+        verdict.ranks, verdict.suspects = (exited, set()) if settled else (set(), exited)
+    return verdict
 
 
 def _may_explain(job: Job, trouble: Sign, end: Sign) -> bool:
