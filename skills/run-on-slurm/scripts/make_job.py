@@ -3,16 +3,15 @@
 
 from __future__ import annotations
 
-import sys
-
+import console
 from jobscript.making import make
 from jobscript.options import parse
 
 
-def main(argv: list[str] | None = None) -> int:
-    options, arguments = parse(sys.argv[1:] if argv is None else argv)
+def main(argv: list[str]) -> int:
+    options, arguments = parse(argv)
     return make(options, arguments)
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(console.run(main))

@@ -16,6 +16,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+import console
 from launchcheck import ARCHES, Checkout, Launch, Report, UsageError, check
 from launchcheck.checkout import DEFAULT_SCRIPT
 from launchcheck.inputs import checkout_for, trainer_calls
@@ -161,11 +162,7 @@ def _check(options: argparse.Namespace, words: Sequence[str]) -> int:
         blocks = (
             f"== {name}\n" * (len(reports) > 1) + report.as_text() for name, report in reports
         )
-        print(
-            "\n".join(blocks)
-            .encode(sys.stdout.encoding, "backslashreplace")
-            .decode(sys.stdout.encoding)
-        )
+        print("\n".join(blocks))
     return 1 if any(report.problems for _, report in reports) else 0
 
 
@@ -180,4 +177,4 @@ def main(argv: list[str]) -> int:
 
 if __name__ == "__main__":
     gc.disable()  # the syntax trees live until the end, and scanning them takes a third of the time
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(console.run(main))

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import sys
 from collections.abc import Sequence
 
+import console
 from joblogs import files, report, scanner, verdict
 from joblogs.job import Job
 
@@ -39,16 +39,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except files.UnreadableLog as error:
         print(f"triage.py: {error}", file=sys.stderr)
         return 2
-    text = json.dumps(found, indent=2) if args.json else report.as_text(found)
-    # A login node's locale may not have every character of a log.
-    encoding = sys.stdout.encoding or "ascii"
-    try:
-        print(text.encode(encoding, "replace").decode(encoding), flush=True)
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would try to flush again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(json.dumps(found, indent=2) if args.json else report.as_text(found))
     return 0 if found["cause"] == "none" else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(console.run(main))
