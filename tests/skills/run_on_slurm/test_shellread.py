@@ -100,6 +100,10 @@ AS_BASH = {
     "pasted quotes": """bash -c 'python t.py --a '{"k":1}' --b 'x y' --c'""",
     "heredocs": "X=1; cat <<A\npython no.py --a\nA\nbash <<E\npython t.py --a $X \\\n \\$((2))\nE\n"
     "cat <<-'E' | bash\n\tX=2; python t.py --b $X\n\tE\n",
+    "heredocs kept in variables": "X=1; A=$(cat <<E\n--a $X \\\n 'b c'\nE\n)\n"
+    "read -r -d '' B <<'E' || true\n  python t.py --b \\\n 2\nE\n"
+    "read -d '' C <<'E'\n--c \\\n \\x\nE\n"
+    'python t.py $A "$A" "$C" $(cat <<< "1 2"); bash -c "$B"',
     "redirections": "time python t.py --a 1 2>&1 </dev/null 2 >>log --b &>log | tee log",
     "launchers": "echo python no.py --a; exec srun -l env A=1 torchrun --nnodes 1 t.py --a 1",
 }

@@ -107,6 +107,19 @@ def declare(command: str, words: list[Word], state: State, local: Saved | None) 
             assign(word, state)
 
 
+def read_whole(args: list[str], text: str, state: State) -> bool:
+    """Run `read -d '' NAME`, which keeps a here-document. Return False for any other `read`."""
+    *options, name = args or [""]
+    letters = "".join(options).replace("-", "")
+    if "" not in options or letters not in ("d", "rd", "dr") or not name.isidentifier():
+        return False
+    if "r" not in letters:
+        text = re.sub(r"\\(?:\n|(.))", r"\1", text)
+    blanks = set(state.variable("IFS").items.get("0", " \t\n")) & set(" \t\n")
+    state.set(name, text.strip("".join(blanks)))
+    return True
+
+
 def change_variables(name: str, args: list[str], state: State) -> bool:
     """Run a builtin that changes variables. Return False if `name` is not one."""
     state.status = True

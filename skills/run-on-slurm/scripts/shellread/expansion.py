@@ -91,7 +91,7 @@ def pieces(word: Word, state: State) -> Pieces:
         elif isinstance(part, Parameter):
             new = _parameter(part, state)
         elif isinstance(part, Substitution):
-            new = [(_substitute(part, state), QUOTED)]
+            new = _substitute(part, state)
         elif isinstance(part, Placeholder):
             new = [(state.reading.unread(part.source, False), QUOTED)]
         else:  # an array that `eval` is to parse again
@@ -101,19 +101,29 @@ def pieces(word: Word, state: State) -> Pieces:
     return found
 
 
-def _substitute(part: Substitution, state: State) -> str:
+def _substitute(part: Substitution, state: State) -> Pieces:
     value = None
     if isinstance(part.body, list):
         value = evaluate(string(part.body, state), state)
     elif isinstance(part.body, Block) and len(part.body.body) == 1:
         command = part.body.body[0]
+        if isinstance(command, Simple) and (text := _printed(command, state)) is not None:
+            return [(text.rstrip("\n"), QUOTED if part.quoted else SPLIT)]
         if isinstance(command, Simple) and command.words and bare(command.words[0]) == "expr":
             terms = fields(command.words[1:], state)
             if terms and all(re.fullmatch(r"-?\d+|[-+*/%()]", term) for term in terms):
                 value = evaluate(re.sub(r"\b0+(?=\d)", "", " ".join(terms)), state)
     if value is not None:
-        return str(value)
-    return state.reading.unread(part.source, False if isinstance(part.body, list) else None)
+        return [(str(value), QUOTED)]
+    empty = False if isinstance(part.body, list) else None
+    return [(state.reading.unread(part.source, empty), QUOTED)]
+
+
+def _printed(command: Simple, state: State) -> str | None:
+    """Return the output of a `cat` that only copies a here-document."""
+    if command.stdin and list(map(bare, command.words)) == ["cat"]:
+        return string(command.stdin[-1], state)
+    return None
 
 
 def _lookup(part: Parameter, state: State) -> tuple[list[str] | None, str]:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from . import slurm
-from .assignments import DECLARATIONS, Saved, assign, change_variables, declare, target
+from .assignments import DECLARATIONS, Saved, assign, change_variables, declare, read_whole, target
 from .conditions import decide
 from .expansion import fields, string
 from .flow import Flow
@@ -104,6 +104,8 @@ class Shell(Flow):
             )
             for call in self.reading.calls[-1:]:
                 call.notes += [note] * (note not in call.notes)
+        elif name == "read" and stdin is not None and read_whole(args, stdin, state):
+            state.status = False  # the input ends before a delimiter does
         elif not change_variables(name, args, state):
             self._program(words, command, stdin)
 
