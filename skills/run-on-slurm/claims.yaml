@@ -338,6 +338,11 @@ claims:
           - exit_code = 0
           - should_exit = checkpoint_and_decide_exit(
           - sys.exit(exit_code)
+  - quote: when Megatron-LM ends with `after training is done`
+    evidence:
+      - file: megatron/training/training.py
+        symbol: pretrain
+        contains: print_datetime('after training is done')
   - quote: The log then says `exiting program after`. The state is `COMPLETED` although iterations remain
     evidence:
       - file: megatron/training/training.py
@@ -929,6 +934,7 @@ claims:
           - assert args.save_interval is not None
           - args.save_retain_interval % args.save_interval == 0
           - args.load is not None or args.pretrained_checkpoint is not None
+          - assert args.save is not None
   - quote: '| `schedule` |'
     evidence:
       - file: megatron/training/arguments.py
@@ -940,6 +946,10 @@ claims:
           - assert args.lr_warmup_iters == 0
           - 'if args.lr_warmup_fraction is not None:'
           - assert args.min_lr <= args.lr
+          - assert args.start_weight_decay is None
+          - assert args.start_weight_decay is not None
+          - assert args.end_weight_decay is None
+          - assert args.end_weight_decay is not None
       - file: megatron/core/optimizer_param_scheduler.py
         contains:
           - assert self.lr_warmup_steps < self.lr_decay_steps
@@ -1033,6 +1043,9 @@ claims:
           - dim_size[0] % world_size == 0
   - quote: '| `positions` |'
     evidence:
+      - file: megatron/training/argument_utils.py
+        contains:
+          - args.multi_latent_attention or args.rope_type == 'rope'
       - file: megatron/training/arguments.py
         contains:
           - not args.add_position_embedding and args.position_embedding_type != 'rope'
@@ -1049,8 +1062,13 @@ claims:
       - file: megatron/core/transformer/transformer_config.py
         contains:
           - self.fp8_param and not self.fp8
+          - self.first_last_layers_bf16 and self.fp8_recipe == Fp8Recipe.delayed
+          - 'if self.moe_router_padding_for_quantization: if self.fp8 is None'
   - quote: '| `layers` |'
     evidence:
+      - file: megatron/core/model_parallel_config.py
+        contains:
+          - self.defer_embedding_wgrad_compute and self.pipeline_model_parallel_size == 1
       - file: megatron/training/arguments.py
         contains:
           - args.transformer_pipeline_model_parallel_size == 0, \ 'Number of layers
@@ -1132,6 +1150,7 @@ claims:
           - == "selective" and self.recompute_num_layers is not None
           - set(self.recompute_modules) - allowed_modules
           - '"moe_act" in self.recompute_modules and not self.moe_grouped_gemm'
+          - '"mla_up_proj" in self.recompute_modules and not self.multi_latent_attention'
           - self.distribute_saved_activations and self.sequence_parallel
       - file: megatron/training/arguments.py
         contains:

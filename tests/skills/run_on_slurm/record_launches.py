@@ -28,7 +28,7 @@ OFTEN = """
 --tensor-model-parallel-size 2 --sequence-parallel|2 --sequence-parallel|2|4 --sequence-parallel|4 --sequence-parallel|8|3
 --pipeline-model-parallel-size 2|2|2|4|4|3
 --num-experts 8 --disable-bias-linear|8 --disable-bias-linear --expert-model-parallel-size 4|6|0
-"""
+"""  # noqa: E501
 SOMETIMES = """
 --context-parallel-size 2|4
 --expert-model-parallel-size 2|4|16
@@ -76,7 +76,7 @@ SOMETIMES = """
 --swiglu --seed 1|1 true|1.5
 --warmup 0.1
 --tensor-parallel-size 2
-"""
+"""  # noqa: E501
 
 
 def draw(rng):

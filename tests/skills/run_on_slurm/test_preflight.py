@@ -306,3 +306,9 @@ def test_no_configuration_that_megatrons_ci_runs_is_refused(megatron):
             assert check(checkouts[call.program], launch).problems == [], config
     print(len(cases), "configurations", file=sys.stderr)
     assert len(cases) > 250
+
+
+def test_no_break_spaces_are_named_when_they_hide_the_trainer(tmp_path, capsys):
+    (tmp_path / "job.sh").write_text("\xa0".join(["python", "pretrain_gpt.py", *MODEL]), "utf-8")
+    assert preflight.main([str(tmp_path / "job.sh")]) == 2
+    assert "no-break spaces" in capsys.readouterr().err

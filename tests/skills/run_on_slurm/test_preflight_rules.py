@@ -13,7 +13,8 @@ from launchcheck.rules import CHECKS, YAML_CHECKS
 
 CONNECTIONS = "CUDA_DEVICE_MAX_CONNECTIONS"
 BASE = """--num-layers 24 --hidden-size 3072 --num-attention-heads 16 --seq-length 2048
---max-position-embeddings 4096 --micro-batch-size 1 --train-iters 100 --lr 1e-4 --eval-interval 10"""
+--max-position-embeddings 4096 --micro-batch-size 1 --train-iters 100 --lr 1e-4
+--eval-interval 10"""
 SHORT = {
     "TP": "--tensor-model-parallel-size",
     "PP": "--pipeline-model-parallel-size",
@@ -29,7 +30,8 @@ SHORT = {
     "PER_CHUNK": "--num-layers-per-virtual-pipeline-stage",
     "LAYOUT": "--pipeline-model-parallel-layout",
     "OVERLAP": "--overlap-moe-expert-parallel-comm --moe-token-dispatcher-type alltoall --bf16",
-    "FSDP2": "--use-torch-fsdp2 --no-gradient-accumulation-fusion --untie-embeddings-and-output-weights",
+    "FSDP2": "--use-torch-fsdp2 --no-gradient-accumulation-fusion "
+             "--untie-embeddings-and-output-weights",
     "MFSDP": "--use-megatron-fsdp --ckpt-format fsdp_dtensor",
     "FINE": "--fine-grained-activation-offloading",
     "FULL": "--recompute-granularity full --recompute-method uniform --recompute-num-layers 1",
@@ -61,6 +63,13 @@ sequence       ; TP 2 --tp-comm-overlap                       ; add SP
 sequence       ; CP 2 --hierarchical-context-parallel-sizes 2 2 ; CP 4
 sequence       ; CP 2 --cp-comm-type a2a+p2p                  ; remove --cp-comm-type
 positions      ; --mtp-num-layers 1 --use-rotary-position-embeddings ; --position-embedding-type rope
+positions      ; --rope-type yarn                             ; remove --rope-type
+precision      ; --fp8-format hybrid --first-last-layers-bf16 ; --fp8-recipe tensorwise
+precision      ; MOE 8 --moe-router-padding-for-quantization  ; remove --moe-router-padding-for-quantization
+layers         ; --defer-embedding-wgrad-compute              ; remove --defer-embedding-wgrad-compute
+recompute      ; --recompute-activations --recompute-modules mlp mla_up_proj ; --recompute-modules mlp
+saving         ; MOE 8 --moe-use-upcycling                    ; remove --moe-use-upcycling
+schedule       ; --end-weight-decay 0.1                       ; remove --end-weight-decay
 precision      ; --bf16 --fp16                                ; remove --fp16
 layers         ; PP 4 --num-layers 22                         ; --num-layers 24
 layers         ; PP 4 --num-layers 23                         ; add --account-for-loss-in-pipeline-split
@@ -118,7 +127,7 @@ schedule       ; --lr-decay-samples 100                       ; remove --lr-deca
 data           ; --mock-data --data-path corpus               ; remove --mock-data
 refused-flag   ; --checkpoint-activations                     ; remove --checkpoint-activations
 refused-flag   ; --batch-size 4                               ; remove --batch-size
-"""
+"""  # noqa: E501
 
 
 def spelt(text):
@@ -153,7 +162,8 @@ def test_a_broken_rule_is_named_with_its_source_and_a_fix(checkout, row):
     [
         "TP 8 GQA 2",
         "--hidden-size 1000 --kv-channels 64",
-        "PP 4 --num-layers 22 --account-for-embedding-in-pipeline-split --account-for-loss-in-pipeline-split",
+        "PP 4 --num-layers 22 --account-for-embedding-in-pipeline-split "
+        "--account-for-loss-in-pipeline-split",
         "PP 4 FIRST 5 LAST 3",
         "PP 2 FIRST 4 LAST 20",
         "PP 2 LAYOUT Et*5|(t*7|)*2,t*5L GB 8",
@@ -161,9 +171,11 @@ def test_a_broken_rule_is_named_with_its_source_and_a_fix(checkout, row):
         "MOE 8 EP 8 TP 2 SP --expert-tensor-parallel-size 1",
         "MOE 8 TP 2 --skip-train",
         "MOE 8 --moe-layer-freq ([0]*3+[1]*21)",
-        "--cpu-offloading-num-layers 4 --cuda-graph-impl full_iteration --no-check-for-nan-in-loss-and-grad",
+        "--cpu-offloading-num-layers 4 --cuda-graph-impl full_iteration "
+        "--no-check-for-nan-in-loss-and-grad",
         "GB 100 --decrease-batch-size-if-needed --eval-global-batch-size 8",
         "--step-batch-size-schedule 0:8",
+        "--weight-decay-incr-style linear --start-weight-decay 0 --end-weight-decay 0.1",
         "--weight-decay -0.1 --seed -1",
     ],
 )  # fmt: skip

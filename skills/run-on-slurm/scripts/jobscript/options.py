@@ -87,7 +87,10 @@ def _program(parser: argparse.ArgumentParser) -> None:
         "--megatron", type=_folder, default=".", metavar="DIR", help="default: this folder"
     )
     group.add_argument(
-        "--arch", choices=ARCHES, help="the GPUs' generation; required for Megatron-LM"
+        "--arch",
+        type=str.lower,
+        choices=ARCHES,
+        help="the GPUs' generation; required for Megatron-LM",
     )
     either.add_argument(
         "--script", type=_text, metavar="FILE", help="in DIR; default: pretrain_gpt.py"

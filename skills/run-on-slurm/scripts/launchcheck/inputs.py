@@ -32,6 +32,11 @@ def _in_shell(
         raise UsageError(f"{name}, {error}") from None
     trainers = [c for c in calls if _TRAINER_FLAGS & {word.partition("=")[0] for word in c.args}]
     trainers = trainers or [call for call in calls if "pretrain" in call.program]
+    if not trainers and "\xa0" in text:
+        raise UsageError(
+            f"{name} holds no-break spaces, as text from a web page does, and bash does not split "
+            "words at them. Replace them with spaces."
+        )
     if not trainers:
         raise UsageError(
             f"Found no command in {name} that starts a Python program with Megatron-LM's flags. "

@@ -23,6 +23,7 @@ def read_text(path: Path) -> str:
 
 def load_yaml(path: Path) -> dict[Any, Any]:
     """Every scalar is the text that was written: `1e-4` and `010` must reach a flag unchanged."""
+    text = read_text(path)
     try:
         import yaml
     except ImportError:
@@ -34,7 +35,7 @@ def load_yaml(path: Path) -> dict[Any, Any]:
     for tag in ("bool", "int", "float", "null", "timestamp"):
         Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     try:
-        data = yaml.load(read_text(path), Loader)
+        data = yaml.load(text, Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from None
     if not isinstance(data, dict):

@@ -85,6 +85,14 @@ def _mixes(unit: str, flags: list[str], other: str) -> list[Check]:
     return [check(flag) for flag in flags]
 
 
+def _weight_decay(end: str) -> list[Check]:
+    flag, rising = f"--{end}-weight-decay", "--weight-decay-incr-style linear|cosine"
+    return [
+        needs("schedule", flag, rising, in_validation(f"assert args.{dest_of(flag)} is None")),
+        needs("schedule", rising, flag, in_validation(f"assert args.{dest_of(flag)} is not None")),
+    ]
+
+
 CHECKS = (
     *(_refused(flag, successor) for flag, successor in REFUSED.items()),
     *map(_required, REQUIRED),
@@ -112,6 +120,9 @@ CHECKS = (
         "--load, --pretrained-checkpoint",
         in_validation("args.load is not None or args.pretrained_checkpoint is not None"),
     ),
+    needs("saving", "--moe-use-upcycling", "--save", in_validation("assert args.save is not None")),
+    *_weight_decay("start"),
+    *_weight_decay("end"),
     *_mixes("iters", ["--train-samples", "--lr-decay-samples", "--lr-warmup-samples"], "samples"),
     *_mixes("samples", ["--lr-decay-iters", "--lr-warmup-iters"], "iterations"),
     Check(

@@ -8,7 +8,7 @@ from itertools import groupby
 from ..checkout import Source
 from ..config import Config
 from ..edits import drop, near, use
-from ..rule import PP, Check, dest_of, in_config, in_validation, refuses
+from ..rule import PP, Check, dest_of, in_config, in_validation, needs, refuses
 
 LAYERS = "--num-layers"
 FIRST = "--decoder-first-pipeline-num-layers"
@@ -106,6 +106,15 @@ CHECKS = (
     *(
         refuses("layout", LAYOUT, other, in_config("if any_conflict:"))
         for other in (FIRST, LAST, EMBEDDING, LOSS)
+    ),
+    needs(
+        "layers",
+        "--defer-embedding-wgrad-compute",
+        f"{PP} >1",
+        Source(
+            "megatron/core/model_parallel_config.py",
+            "self.defer_embedding_wgrad_compute and self.pipeline_model_parallel_size == 1",
+        ),
     ),
     Check(
         "layout",

@@ -70,6 +70,13 @@ CHECKS = (
         in_config('"moe_act" in self.recompute_modules and not self.moe_grouped_gemm'),
         [use("--moe-grouped-gemm")],
     ),
+    Check(
+        "recompute",
+        lambda c: _is_recomputed(c, "mla_up_proj") and not c.multi_latent_attention,
+        "recomputing mla_up_proj needs --multi-latent-attention",
+        in_config('"mla_up_proj" in self.recompute_modules and not self.multi_latent_attention'),
+        [Term("--recompute-modules mla_up_proj").lift],
+    ),
     needs(
         "recompute",
         "--distribute-saved-activations",

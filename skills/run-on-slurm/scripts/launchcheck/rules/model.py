@@ -148,6 +148,28 @@ CHECKS = (
         ),
         [use("--position-embedding-type", "rope")],
     ),
+    needs(
+        "positions",
+        "--rope-type yarn",
+        "--multi-latent-attention",
+        Source(
+            "megatron/training/argument_utils.py",
+            "args.multi_latent_attention or args.rope_type == 'rope'",
+        ),
+    ),
+    Check(
+        "precision",
+        lambda c: c.fp8 and c.first_last_layers_bf16 and c.fp8_recipe == "delayed",
+        "--first-last-layers-bf16 cannot go with the delayed FP8 recipe, which is the default",
+        in_config("self.first_last_layers_bf16 and self.fp8_recipe == Fp8Recipe.delayed"),
+        (use("--fp8-recipe", "tensorwise"), drop("--first-last-layers-bf16")),
+    ),
+    needs(
+        "precision",
+        "--moe-router-padding-for-quantization",
+        "--fp8-format, --fp4-format",
+        in_config("if self.moe_router_padding_for_quantization: if self.fp8 is None"),
+    ),
     refuses("precision", "--bf16", "--fp16", in_validation("assert not args.bf16")),
     refuses(
         "precision", "--fp8-format", "--fp4-format", in_validation("if args.fp4 and args.fp8:")
