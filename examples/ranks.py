@@ -40,7 +40,10 @@ def local_rendezvous() -> Iterator[str]:
 
 
 def run_ranks(work: Callable[[], None], count: int) -> None:
-    """Call `work` on the launcher's ranks, or else on `count` new ones, but one a GPU at most."""
+    """Call `work` on the launcher's ranks, or else on `count` new ones, but one a GPU at most.
+
+    New ranks import `work`, so it cannot be defined in a package's `__main__`.
+    """
     if "RANK" in os.environ:
         with process_group():
             work()

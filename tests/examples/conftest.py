@@ -6,6 +6,7 @@ import pytest
 import torch
 from megatron_examples import ranks
 
+torch.set_num_threads(1)  # the tensors are tiny, and the workers share the cores
 # A `ranks` folder holds tests that every rank runs. `on_ranks` launches them.
 collect_ignore_glob = [] if "RANK" in os.environ else ["*/ranks"]
 # torchrun listens on every address, so it gets a network of its own.
