@@ -15,10 +15,10 @@ import sys
 from collections.abc import Sequence
 
 from testmap import ci
-from testmap.answer import Answer, Json, Options
+from testmap.answer import Answer, Options
 from testmap.checkout import Checkout, UsageError
 from testmap.targets import Search
-from testmap.text import as_text
+from testmap.text import Json, as_text
 
 
 def which_tests(folder: str, paths: Sequence[str], base: str | None, options: Options) -> Json:

@@ -65,6 +65,13 @@ def test_markers_and_skips_decide_the_lanes(tree, code, lanes):
     assert (status, "no CI lane runs it" in out) == (int(not lanes), not lanes)
 
 
+def test_a_test_outside_every_bucket_runs_nowhere(tree):
+    tree.write({"tests/test_stray.py": BODY})
+    test = tree.only("tests/test_stray.py")
+    assert (test["bucket"], running(test)) == (None, set())
+    assert test["command"] == "python -m pytest tests/test_stray.py"
+
+
 def test_gb200_needs_the_markers_name_in_the_file_itself(tree):
     tree.test("arm = pytest.mark.launch_on_gb200", "marks.py")
     test = tree.only(tree.test("from .marks import arm\n@arm" + BODY))

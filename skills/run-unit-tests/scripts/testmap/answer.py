@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from testmap import expression, gpus
 from testmap.checkout import Checkout
@@ -17,8 +17,8 @@ from testmap.collection import Case, collect
 from testmap.expression import MAYBE, NO, YES
 from testmap.modules import Module
 from testmap.targets import DEFINES_TESTS, Target
+from testmap.text import Json, few
 
-Json = dict[str, Any]
 IMPORTORSKIP = re.compile(r"""importorskip\(\s*(?:modname\s*=\s*)?((?:["'][\w.]+["']\s*)+)""")
 LAUNCH = (
     "python -m torch.distributed.run --nproc-per-node {} --log-dir logs --redirects 3 --tee 0:3"
@@ -159,6 +159,7 @@ class Answer:
 
     def _command(self, target: Target, options: list[str], markers: str) -> str:
         launch = LAUNCH.format(self.options.gpus or self.lanes[0].gpus)
+        launch = launch if self.lanes[0].bucket(target.path) else "python"
         return f"{launch} -m pytest {shlex.join([target.id, *options, *self._filter(markers)])}"
 
     def _check(self, target: Target, entry: Json, live: bool) -> None:
@@ -211,13 +212,6 @@ class Answer:
         findings = self.problems if problem else self.warnings
         if finding not in findings:
             findings.append(finding)
-
-
-def few(words: list[str], most: int = 3) -> str:
-    more = f"; and {len(words) - most} more" if len(words) > most else ""
-    return (
-        "; ".join(word if len(word) < 200 else word[:196] + "..." for word in words[:most]) + more
-    )
 
 
 def _unique(words: Iterable[str]) -> list[str]:

@@ -45,7 +45,7 @@ class Lane:
         self.name = f"{system}-{self.platform}-{self.environment}"
         self.name += "" if self.tag == "latest" else f"-{self.tag}"
         self.condition = ""
-        self._runner = re.sub(r"(?m)(^|\s)#.*", "", checkout.text(RUNNER))
+        self._runner = re.sub(r"(?m)(^|\s)#.*| +$", "", checkout.text(RUNNER))
         self.passes = _passes(self._runner, settings)
         self.required_text = _required_text(checkout).get(self.platform, "")
         path = RECIPE.format(self.platform)

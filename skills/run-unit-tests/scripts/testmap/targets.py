@@ -12,8 +12,9 @@ from typing import NamedTuple
 from testmap import ci
 from testmap.checkout import UNIT_TESTS, Checkout, UsageError, is_below
 from testmap.imports import Graph, Reach
+from testmap.text import few
 
-DEFINES_TESTS = re.compile(r"(?m)^ *(?:async )?def test|^class Test\w*\((?!torch)")
+DEFINES_TESTS = re.compile(r"(?m)^ *(?:async )?def test")
 FUNCTIONAL = "tests/functional_tests"
 FUNCTIONAL_NOTE = f"Recipes run {FUNCTIONAL}; use the ci-test-system skill for it."
 
@@ -33,6 +34,7 @@ class Search:
         self.checkout, self.lane = checkout, lane
         self.notes: list[str] = []
         self._named: list[Target] = []
+        self._shared: list[str] = []  # what every bucket depends on
         self._sources: dict[str, list[str]] = {}  # the files that each input stands for
 
     def add_argument(self, argument: str) -> None:
@@ -65,7 +67,7 @@ class Search:
 
     def _add_file(self, path: str, with_importers: bool) -> None:
         if ci.affects_every_bucket(path):
-            self.notes.append(f"{path} can affect every bucket. Name {UNIT_TESTS} to list them.")
+            self._shared.append(path)
             return
         if is_below(path, FUNCTIONAL):
             self.notes += [FUNCTIONAL_NOTE] * (FUNCTIONAL_NOTE not in self.notes)
@@ -103,6 +105,9 @@ class Search:
 
     def targets(self) -> list[Target]:
         named = list(dict.fromkeys(self._named))
+        if self._shared:
+            advice = f"Name {UNIT_TESTS} to list the tests."
+            self.notes.append(f"Every bucket depends on {few(self._shared, 5)}. {advice}")
         if not self._sources:
             return named
         starts = [path for files in self._sources.values() for path in files]
@@ -122,8 +127,7 @@ class Search:
                 if reach is not known and _depth(reach) <= _depth(known):
                     nearest[path] = min(known, reach, key=partial(_rank, path))
         if unreached:
-            more = f" and {len(unreached) - 5} more" if len(unreached) > 5 else ""
-            self.notes.append(f"No unit test imports or names {', '.join(unreached[:5])}{more}.")
+            self.notes.append(f"No unit test imports or names {few(unreached, 5)}.")
         ranked = sorted(nearest.items(), key=lambda item: _rank(*item))
         return named + [Target(path, "", reach) for path, reach in ranked if path not in whole]
 

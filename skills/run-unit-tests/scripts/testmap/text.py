@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
-from testmap.answer import Json, few
+Json = dict[str, Any]
+
+
+def few(words: list[str], most: int = 3) -> str:
+    more = f"; and {len(words) - most} more" if len(words) > most else ""
+    return (
+        "; ".join(word if len(word) < 200 else word[:196] + "..." for word in words[:most]) + more
+    )
 
 
 def as_text(report: Json, limit: int) -> str:
