@@ -198,7 +198,7 @@ claims:
     evidence:
       - file: tests/test_utils/recipes/h100/unit-tests.yaml
         contains: 'test_case: [tests/unit_tests/transformer/**/*.py]'
-  - quote: The script tests `/opt/megatron-lm`, wherever you call it from
+  - quote: The runner tests `/opt/megatron-lm`, wherever you call it from
     evidence:
       - file: tests/unit_tests/run_ci_test.sh
         contains:
@@ -571,14 +571,6 @@ claims:
     evidence:
       - file: tests/test_utils/recipes/h100/unit-tests.yaml
         contains: 'test_case: [tests/unit_tests/test_fp8_param.py]'
-  - quote: This prints what a bucket leaves out
-    evidence:
-      - file: tests/unit_tests/find_test_cases.py
-        symbol: main
-        contains:
-          - BUCKET = sys.argv[1]
-          - GPU_TYPE = sys.argv[2]
-          - print(f"--ignore={file}")
   - quote: GB200 has one catch-all bucket, narrowed to the test files whose text contains `launch_on_gb200`
     evidence:
       - file: tests/test_utils/recipes/gb200/unit-tests.yaml
@@ -1024,3 +1016,46 @@ claims:
         contains:
           - os.environ.pop("NCCL_MAX_NCHANNELS"
           - os.environ.pop("NCCL_NVLS_ENABLE"
+  - quote: GitLab runs a `dev` and an `lts` lane, both with `--tag latest`. No job starts the `legacy` pipelines
+    evidence:
+      - file: .gitlab/stages/02.test.yml
+        contains:
+          - 'extends: [.unit_tests_run] variables: ENVIRONMENT: dev TAG: latest'
+          - 'extends: [.unit_tests_run] variables: ENVIRONMENT: lts TAG: latest'
+          - 'artifact: unit-test-job-$ENVIRONMENT-$TAG.yaml'
+      - file: .gitlab/stages/*.yml
+        lacks: 'TAG: legacy'
+  - quote: A test with no marker runs in every H100 lane that has its bucket. A new marker starts no job
+    evidence:
+      - file: tests/unit_tests/run_ci_test.sh
+        contains:
+          - MARKER=() if [[ "$PLATFORM" == "gb200" ]]; then MARKER+=("launch_on_gb200") fi
+          - -m "'not experimental and ${MARKER_ARG}'"
+      - file: .github/workflows/cicd-main.yml
+        contains: '.products[].test_case[] | { "bucket": .}'
+  - quote: With both `flaky` and `flaky_in_dev`, a test runs nowhere
+    evidence:
+      - file: tests/unit_tests/run_ci_test.sh
+        contains:
+          - '"$ENVIRONMENT" != "lts" && "$ENVIRONMENT" != "dev"'
+          - '"lts" ]]; then MARKER+=("not flaky")'
+          - '"dev" ]]; then MARKER+=("not flaky_in_dev")'
+  - quote: a mark that is only inherited or imported does not pass the text filter
+    evidence:
+      - file: tests/unit_tests/find_test_cases.py
+        symbol: file_has_marker
+        contains: return marker in Path(filepath).read_text()
+  - quote: Patch `get_te_version`, not `is_te_min_version`, so that the real comparison runs. It counts a
+      development build as older than its release
+    evidence:
+      - file: megatron/core/utils.py
+        symbol: is_te_min_version
+        contains: return get_te_version() >= PkgVersion(version)
+  - quote: the launch of step 2, with the example, on two gloo ranks
+    evidence:
+      - test: tests/skills/run_unit_tests/test_launch.py::test_the_asset_passes_on_two_ranks
+      - test: tests/skills/run_unit_tests/test_launch.py::test_a_failure_on_rank_one_alone_fails_the_run
+  - quote: The script is compared with Megatron-LM's own bucket code and with pytest's collection
+    evidence:
+      - test: tests/skills/run_unit_tests/test_against_megatron.py::test_every_file_gets_the_bucket_that_upstream_gives_it
+      - test: tests/skills/run_unit_tests/test_against_megatron.py::test_markers_and_ids_are_those_of_real_collection
