@@ -1,0 +1,110 @@
+"""A private Slurm for any test. pyproject.toml loads this as a plugin."""
+
+import os
+import pickle
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from private_slurm.cluster import require_programs
+from private_slurm.errors import SetupError
+from private_slurm.submit import ACTIVE
+
+# The tests stay outside the cluster's namespaces, and this runs their commands inside.
+RELAY = """
+import pickle, subprocess, sys
+while sys.stdin.buffer.peek(1):
+    command, options = pickle.load(sys.stdin.buffer)
+    try:
+        reply = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, **options)
+    except Exception as error:
+        reply = error
+    pickle.dump(reply, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+"""
+
+
+class Slurm:
+    """A private cluster: nodes 127.0.0.2 and 127.0.0.3, 8 GPUs each, and a partition `batch`.
+
+    Jobs find this Python, which has torch, as `python`. Commands run in `folder`.
+    """
+
+    nodes = ("127.0.0.2", "127.0.0.3")
+
+    def __init__(self, folder):
+        self.folder = folder
+        tool = [sys.executable, "-m", "private_slurm", "--partition", "batch"]
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        self._relay = subprocess.Popen(
+            [*tool, "--", sys.executable, "-c", RELAY],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "PATH": path},
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._relay.terminate()
+        self._relay.communicate()
+
+    def run(self, *command, check=True, cwd=None):
+        """Run a command inside the cluster's namespaces, and return the CompletedProcess."""
+        options = {"cwd": str(cwd or self.folder), "errors": "replace", "timeout": 120}
+        pickle.dump(([str(word) for word in command], options), self._relay.stdin)
+        self._relay.stdin.flush()
+        assert self._relay.stdout.peek(1), "the private Slurm is not running: see its stderr"
+        done = pickle.load(self._relay.stdout)
+        if isinstance(done, Exception):
+            raise done
+        assert not (check and done.returncode), f"{command} failed: {done.stderr}"
+        return done
+
+    def submit(self, script, *options, cwd=None):
+        """Return the job's id."""
+        return self.run("sbatch", "--parsable", *options, script, cwd=cwd).stdout.strip()
+
+    def field(self, job, name):
+        """A field of `scontrol show job`, such as JobState or ExitCode."""
+        shown = self.run("scontrol", "show", "job", job).stdout
+        value = ".*" if name in ("StdOut", "JobName", "Comment") else r"\S*"
+        return re.search(rf"(?:^|\s){name}=({value})", shown)[1]
+
+    def log(self, job):
+        """The job's output so far."""
+        path = Path(self.field(job, "StdOut"))
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def until(self, condition, seconds=180):
+        """Poll until `condition()` is true. The limit only keeps a broken test from hanging."""
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, f"gave up waiting:\n{self.run('squeue').stdout}"
+            time.sleep(0.2)
+
+    def wait(self, job):
+        """Wait until the job has ended and left its nodes, and return its state."""
+        self.until(lambda: self.field(job, "JobState") not in ACTIVE)
+        return self.field(job, "JobState")
+
+
+@pytest.fixture(scope="session")
+def start_slurm():
+    """For a cluster that several tests share: `with start_slurm(folder) as slurm`."""
+    try:
+        require_programs()
+    except SetupError as error:
+        pytest.skip(str(error))
+    return Slurm
+
+
+@pytest.fixture
+def slurm(start_slurm, tmp_path):
+    """A fresh cluster for one test, which may leave jobs running or nodes down."""
+    with start_slurm(tmp_path) as cluster:
+        yield cluster
