@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 WORKERS ?= -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: check test test-examples lint lock
+.PHONY: check test test-examples test-guards lint lock
 
 check: $(VENV)/check.stamp
 	$(BIN)/doctruth check $(if $(MEGATRON_LM),--target "$$MEGATRON_LM")
@@ -17,10 +17,12 @@ check: $(VENV)/check.stamp
 test: $(VENV)/test.stamp
 	$(BIN)/python -m pytest $(WORKERS)
 
-# The guards come first and alone, because pytest fails when it selects no test.
 test-examples: $(VENV)/test.stamp
+	$(BIN)/python -m pytest tests/examples $(WORKERS)
+
+# On their own, because pytest fails when it selects no test: a guard cannot drop out unseen.
+test-guards: $(VENV)/test.stamp
 	$(BIN)/python -m pytest tests/examples -m megatron
-	$(BIN)/python -m pytest tests/examples -m "not megatron" $(WORKERS)
 
 lint: $(VENV)/test.stamp
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""A private Slurm for any test. pyproject.toml loads this as a plugin."""
+"""A private Slurm, or its network alone, for any test. pyproject.toml loads this as a plugin."""
 
 import os
 import pickle
@@ -24,6 +24,14 @@ while sys.stdin.buffer.peek(1):
         reply = error
     pickle.dump(reply, sys.stdout.buffer)
     sys.stdout.buffer.flush()
+"""
+ISOLATED = """
+import subprocess, sys
+from private_slurm.isolation import on_stop_signal, run_isolated
+def work(scratch):
+    on_stop_signal(lambda *_: sys.exit(1))
+    return subprocess.call(sys.argv[1:])
+sys.exit(run_isolated(work))
 """
 
 
@@ -108,3 +116,9 @@ def slurm(start_slurm, tmp_path):
     """A fresh cluster for one test, which may leave jobs running or nodes down."""
     with start_slurm(tmp_path) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def isolated():
+    """Put before a command to give it a network with only loopback. torchrun listens on all."""
+    return [sys.executable, "-c", ISOLATED]

@@ -1755,3 +1755,11 @@ claims:
   - quote: or else d98e8a64dd's rules
     evidence:
       - test: tests/skills/ci_test_system/test_golden_upstream.py::test_the_built_in_rules_are_those_of_their_commit
+  - quote: its offload guards, such as `test_offload_guard.py`, carry a marker that CI selects in a step of its own
+    evidence:
+      - test: tests/examples/test_guards_must_run.py::test_ci_fails_unless_the_guards_run
+  - quote: In Megatron-LM's unit tests an empty selection passes
+    evidence:
+      - file: tests/unit_tests/conftest.py
+        symbol: pytest_sessionfinish
+        contains: exitstatus == 5

@@ -1059,3 +1059,34 @@ claims:
     evidence:
       - test: tests/skills/run_unit_tests/test_against_megatron.py::test_every_file_gets_the_bucket_that_upstream_gives_it
       - test: tests/skills/run_unit_tests/test_against_megatron.py::test_markers_and_ids_are_those_of_real_collection
+  - quote: A trainer called `mark_not_offloadable` after it had become `mark_not_offload`
+    evidence:
+      - file: megatron/core/pipeline_parallel/fine_grained_activation_offload.py
+        symbol: FineGrainedActivationOffloadingInterface.mark_not_offload
+        exists: true
+      - file: megatron/core/pipeline_parallel/fine_grained_activation_offload.py
+        symbol: FineGrainedActivationOffloadingInterface.mark_not_offloadable
+        at: core_v0.16.1
+        exists: true
+  - quote: '`megatron_examples.fused_lm_head` asks the installed class for the name. `test_offload_guard.py` builds its
+      stub from that class, shows that the wrong name fails, and runs on two ranks'
+    evidence:
+      - test: tests/examples/fused_lm_head/test_offload_guard.py::test_a_stub_of_the_real_class_refuses_the_other_releases_name
+      - test: tests/examples/fused_lm_head/test_launches.py::test_two_ranks_share_the_vocabulary_and_match_megatron
+  - quote: core_v0.17.1 passed `retain_pinned_cpu_buffers` to Transformer Engine from 2.5 on
+    evidence:
+      - file: megatron/core/extensions/transformer_engine.py
+        at: core_v0.17.1
+        symbol: get_cpu_offload_context
+        contains:
+          - is_te_min_version("2.5.0")
+          - retain_pinned_cpu_buffers=retain_pinned_cpu_buffers
+      - file: megatron/core/extensions/transformer_engine.py
+        at: core_v0.17.1
+        symbol: get_cpu_offload_context
+        lacks: is_te_min_version("2.10
+  - quote: '`megatron_examples.offload` asks the installed function what it takes. `test_offload_te_adapter.py` binds the
+      call to the signatures in the published wheels'
+    evidence:
+      - test: tests/examples/offload/test_offload_te_adapter.py::test_the_call_binds_to_the_real_signature_and_means_the_same
+      - test: tests/examples/offload/test_offload_te_adapter.py::test_a_gate_of_2_5_for_retain_pinned_cpu_buffers_fails_on_2_5_to_2_9

@@ -9,12 +9,6 @@ from megatron_examples import ranks
 torch.set_num_threads(1)  # the tensors are tiny, and the workers share the cores
 # A `ranks` folder holds tests that every rank runs. `on_ranks` launches them.
 collect_ignore_glob = [] if "RANK" in os.environ else ["*/ranks"]
-# torchrun listens on every address, so it gets a network of its own.
-ISOLATED = """
-import subprocess, sys
-from private_slurm.isolation import run_isolated
-sys.exit(run_isolated(lambda _: subprocess.call(sys.argv[1:])))
-"""
 
 
 def pytest_runtest_setup(item):
@@ -49,14 +43,14 @@ def cpu_megatron(process_group):
 
 
 @pytest.fixture
-def on_ranks(project_root):
+def on_ranks(project_root, isolated):
     """Run pytest on several ranks, as run-unit-tests teaches."""
 
     def run(count, *selection):
         launcher = ["-m", "torch.distributed.run", "--nproc-per-node", str(count)]
         tests = ["-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *map(str, selection)]
         done = subprocess.run(
-            [sys.executable, "-c", ISOLATED, sys.executable, *launcher, *tests],
+            [*isolated, sys.executable, *launcher, *tests],
             cwd=project_root,
             env={**os.environ, "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"},
             capture_output=True,

@@ -86,7 +86,7 @@ def test_the_lock_is_what_the_checkout_gives(copy, megatron):
     assert states() == committed
 
 
-@pytest.mark.parametrize("name", ["run-on-slurm"])
+@pytest.mark.parametrize("name", NAMES)
 def test_has_evals_in_the_agent_skills_format(project_root, name):
     folder = project_root / "skills" / name
     data = json.loads((folder / "evals/evals.json").read_text())

@@ -7,15 +7,6 @@ from pathlib import Path
 
 import pytest
 
-# The launcher listens on every address, so it gets a network that has only loopback.
-ISOLATED = """
-import subprocess, sys
-from private_slurm.isolation import on_stop_signal, run_isolated
-def work(scratch):
-    on_stop_signal(lambda *_: sys.exit(1))
-    return subprocess.call(["bash", "-c", sys.argv[1]])
-sys.exit(run_isolated(work))
-"""
 ONE_RANK_FAILS = """
 def test_rank_one_alone_fails(group):
     assert dist.get_rank() != 1
@@ -23,7 +14,7 @@ def test_rank_one_alone_fails(group):
 
 
 @pytest.fixture
-def launch(tree, project_root):
+def launch(tree, project_root, isolated):
     skill = project_root / "skills/run-unit-tests"
 
     def run(extra=""):
@@ -37,7 +28,7 @@ def launch(tree, project_root):
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         done = subprocess.run(
-            [sys.executable, "-c", ISOLATED, tree.only(path, "--gpus", 2)["command"]],
+            [*isolated, "bash", "-c", tree.only(path, "--gpus", 2)["command"]],
             cwd=tree.root,
             env=os.environ | env,
             capture_output=True,
