@@ -173,6 +173,9 @@ def test_a_cuda_error_in_the_watchdog_is_that_ranks_exception(run):
         "torch.distributed.DistBackendError: NCCL error in: NCCLUtils.cpp, unhandled cuda error\n"
         "ncclUnhandledCudaError: Call to CUDA function failed.\nLast error:\n"
         "Cuda failure 2 'out of memory'",
+        "torch.distributed.DistBackendError: NCCL error in: NCCLUtils.cpp, unhandled cuda error\n"
+        "ncclUnhandledCudaError: Call to CUDA function failed.\nLast error:\n"
+        "Failed to CUDA calloc 10485760 bytes",
     ],
 )
 def test_a_full_gpu_is_told_from_its_victims(run, message):

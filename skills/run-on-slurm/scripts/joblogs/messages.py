@@ -25,6 +25,7 @@ LITERALS = (
     b"srun: ",
     b" CANCELLED AT ",
     b"out of memory",
+    b"to CUDA calloc",
     b"client socket has timed out",
     b": rendezvous at ",
     b"Setting OMP_NUM_THREADS",
@@ -127,6 +128,7 @@ SIMPLE = [
         (Kind.RETRY, "timed out", r"\] The client socket has timed out after"),
         (Kind.STUCK, "watchdog", r"watchdog got stuck|Heartbeat monitor timed out"),
         (Kind.OUT_OF_MEMORY, "out of memory", r"Cuda failure(?: \d+)? 'out of memory'"),
+        (Kind.OUT_OF_MEMORY, "calloc", r"Failed to CUDA calloc"),
         (Kind.PEER_LOST, "peer", r"^(?:socket\w+|Net ?): .*(?:closed|reset) by (?:remote )?peer"),
     )
 ]
