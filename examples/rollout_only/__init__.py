@@ -1,0 +1,1 @@
+"""A small RL loop that can generate, train, or do both."""

@@ -1,0 +1,36 @@
+"""Runs the example once for each line of input, and imports megatron-core only once.
+
+Each run is a process of its own, with its own exit code. Its ranks are forked, not spawned.
+"""
+
+import json
+import multiprocessing
+import os
+import runpy
+import signal
+import sys
+from functools import partial
+
+import megatron_examples.rollout_only.modes  # noqa: F401
+from megatron_examples import ranks
+from torch.multiprocessing import start_processes
+
+
+def run(arguments, setup, logs):
+    os.setpgrp()
+    for stream, name in ((1, "out"), (2, "err")):
+        os.dup2(os.open(f"{logs}/{name}", os.O_WRONLY | os.O_CREAT), stream)
+    ranks.spawn = partial(start_processes, start_method="fork")
+    exec(setup, {})
+    sys.argv[1:] = arguments
+    runpy.run_module("megatron_examples.rollout_only", run_name="__main__")
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        process = multiprocessing.get_context("fork").Process(target=run, kwargs=json.loads(line))
+        process.start()
+        process.join(300)
+        if process.exitcode is None:  # a hang must fail the test, and leave no rank behind
+            os.killpg(process.pid, signal.SIGKILL)
+        print(json.dumps(process.exitcode), flush=True)
