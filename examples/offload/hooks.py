@@ -150,6 +150,6 @@ def _witness(tensor: Tensor) -> Tensor:
 def _share_counter(first: Tensor, second: Tensor) -> bool:
     """Torch cannot be asked, so move one version counter for a moment, and watch the other."""
     before = second._version
-    with torch.autograd._unsafe_preserve_version_counter(first):
+    with torch.autograd.grad_mode._unsafe_preserve_version_counter(first):
         torch.autograd.graph.increment_version(first)
         return second._version != before

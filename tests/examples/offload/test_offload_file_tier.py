@@ -102,8 +102,8 @@ def test_short_reads_and_writes_are_continued(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_does_not_touch_its_parents_file():
-    tier, data = FileTier(), torch.arange(100, dtype=torch.uint8)
+def test_a_forked_child_does_not_touch_its_parents_file(tmp_path):
+    tier, data = FileTier(tmp_path), torch.arange(100, dtype=torch.uint8)
     copies = [tier.store(data)]
     if (child := os.fork()) == 0:
         try:
@@ -112,6 +112,7 @@ def test_a_forked_child_does_not_touch_its_parents_file():
         finally:
             os._exit(0)
     os.waitpid(child, 0)
+    assert open_sizes(tmp_path) == [100]
     assert torch.equal(copies[0].fetch()(), data)
 
 

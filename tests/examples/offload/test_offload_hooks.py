@@ -1,4 +1,4 @@
-"""What is offloaded, and that autograd cannot tell. Each test runs on every tier at hand."""
+"""Autograd cannot tell that a tensor was offloaded, on any tier."""
 
 import gc
 import weakref
@@ -9,37 +9,10 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from megatron_examples.offload import FileTier, Offload, PinnedTier
+from megatron_examples.offload import FileTier, Offload
 from torch.utils.checkpoint import checkpoint
 
 EDITED = "modified by an inplace operation"
-ON_GPU = [pytest.param(("cuda", tier), marks=pytest.mark.gpu) for tier in (FileTier, PinnedTier)]
-
-
-@pytest.fixture(params=[("cpu", FileTier), *ON_GPU], ids=lambda p: f"{p[0]}-{p[1].__name__}")
-def offload(request):
-    device, tier = request.param
-    torch.manual_seed(0)
-    with torch.device(device):
-        yield Offload(tier(), min_bytes=64)
-
-
-class Save(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx, anchor, *tensors):
-        ctx.save_for_backward(*tensors)
-        return anchor.clone()
-
-
-def save(*tensors):
-    """An output whose `grad_fn.saved_tensors` unpacks these."""
-    return Save.apply(torch.zeros((), requires_grad=True), *tensors)
-
-
-def round_trip(offload, *tensors):
-    with offload:
-        output = save(*tensors)
-    return output.grad_fn.saved_tensors
 
 
 def leaf():
@@ -73,7 +46,7 @@ def test_an_lstm_cell_that_edits_parts_of_one_storage_has_bit_equal_gradients(of
     assert_same_gradients(offload, lambda: cell(x)[0].sum(), [x, *cell.parameters()])
 
 
-def test_views_of_one_storage_are_stored_once_and_keep_their_geometry(offload):
+def test_views_of_one_storage_are_stored_once_and_keep_their_geometry(offload, round_trip):
     x = torch.randn(8, 8)
     views = [x, x.t(), x[2:, 1::2], x[3].expand(5, 8), x.flatten().unfold(0, 6, 2)]
     views += [x.view(torch.int16)[1:], x.detach()]
@@ -95,7 +68,7 @@ def test_an_output_that_the_next_operation_also_saves_is_stored_once(offload):
 @pytest.mark.parametrize(
     "name", ["bool", "int64", "float8_e4m3fn", "float16", "bfloat16", "float64", "complex64"]
 )
-def test_every_dtype_comes_back_bit_for_bit(offload, name):
+def test_every_dtype_comes_back_bit_for_bit(offload, round_trip, name):
     dtype = getattr(torch, name)
     bits = torch.randint(2 if dtype is torch.bool else 256, (128,), dtype=torch.uint8)
     (got,) = round_trip(offload, bits.view(dtype))
@@ -103,7 +76,7 @@ def test_every_dtype_comes_back_bit_for_bit(offload, name):
     assert torch.equal(got.view(torch.uint8), bits)
 
 
-def test_lazy_conjugation_and_negation_come_back(offload):
+def test_lazy_conjugation_and_negation_come_back(offload, round_trip):
     z = torch.randn(32, dtype=torch.complex64)
     conjugate, negative = round_trip(offload, z.conj(), z.conj().imag)
     assert offload.stored_bytes > 0
@@ -111,7 +84,7 @@ def test_lazy_conjugation_and_negation_come_back(offload):
     assert torch.equal(negative, -z.imag)
 
 
-def test_a_new_tensor_at_an_old_address_is_stored_anew(offload):
+def test_a_new_tensor_at_an_old_address_is_stored_anew(offload, save):
     memory = bytearray(64)
     with offload:
         outputs = [save(torch.frombuffer(memory, dtype=torch.uint8).fill_(n)) for n in range(3)]
@@ -119,7 +92,7 @@ def test_a_new_tensor_at_an_old_address_is_stored_anew(offload):
 
 
 @pytest.mark.parametrize("edit", [torch.Tensor.neg_, lambda x: setattr(x, "data", -x)])
-def test_a_tensor_that_changed_is_stored_anew(offload, edit):
+def test_a_tensor_that_changed_is_stored_anew(offload, save, edit):
     x = torch.ones(32)
     with offload:
         outputs = [save(x)]
@@ -128,83 +101,15 @@ def test_a_tensor_that_changed_is_stored_anew(offload, edit):
     assert outputs[1].grad_fn.saved_tensors[0].sum() == -32
 
 
-def test_a_buffer_refilled_behind_autograd_is_stored_anew_in_the_next_block(offload):
+def test_a_buffer_refilled_behind_autograd_is_stored_anew_in_the_next_block(
+    offload, save, round_trip
+):
     x = torch.ones(32)
     with offload:
         first = save(x)
     x.data.zero_()
     assert round_trip(offload, x)[0].sum() == 0
     assert first.grad_fn.saved_tensors[0].sum() == 32
-
-
-class Subclass(torch.Tensor):
-    pass
-
-
-def weight():
-    return torch.nn.Parameter(torch.ones(8, 8))
-
-
-STAYING = {
-    "parameter": weight,
-    "transposed parameter": lambda: weight().t(),
-    "view of a frozen parameter": lambda: weight().requires_grad_(False)[1:],
-    "view of a cast parameter": lambda: weight().bfloat16().t(),
-    "cast of a view of a parameter": lambda: weight()[1:].t().double(),
-    "small": lambda: torch.ones(15),
-    "small slice": lambda: torch.ones(8, 8)[0],
-    "expanded scalar": lambda: torch.ones(()).expand(64),
-    "empty": lambda: torch.ones(0, 64),
-    "meta": lambda: torch.ones(64, device="meta"),
-    "subclass": lambda: torch.ones(64).as_subclass(Subclass),
-    "sparse": lambda: torch.ones(8, 8).to_sparse(),
-    "csr": lambda: torch.ones(8, 8).to_sparse_csr(),
-    "jagged": lambda: torch.nested.nested_tensor([torch.ones(64)], layout=torch.jagged),
-}
-
-
-@pytest.mark.filterwarnings("ignore:.*(beta|prototype)")
-@pytest.mark.parametrize("kind", STAYING)
-def test_what_stays_is_still_checked_for_edits(offload, kind):
-    tensor = STAYING[kind]()
-    with offload:
-        output = save(tensor)
-    (got,) = output.grad_fn.saved_tensors
-    assert (offload.stored_bytes, got.layout, got.numel()) == (0, tensor.layout, tensor.numel())
-    with torch.no_grad():
-        tensor.zero_()
-    with pytest.raises(RuntimeError, match=EDITED):
-        _ = output.grad_fn.saved_tensors
-
-
-@pytest.mark.filterwarnings("ignore:.*prototype")
-def test_a_nested_tensor_with_no_shape_stays_and_is_checked_too(offload):
-    with offload:
-        output = torch.nested.as_nested_tensor([leaf(), leaf()[1:]]).relu()
-    assert output.grad_fn._saved_result.is_nested
-    output.detach().mul_(2)
-    with pytest.raises(RuntimeError, match=EDITED):
-        _ = output.grad_fn._saved_result
-
-
-def test_an_activation_computed_from_a_parameter_alone_is_offloaded(offload):
-    round_trip(offload, torch.nn.functional.embedding(torch.arange(4), weight()))
-    assert offload.stored_bytes == 4 * 8 * 4
-
-
-def test_keep_covers_every_alias_of_a_storage(offload):
-    table = weight()
-    keeping = Offload(offload.tier, min_bytes=64, keep=[table])
-    round_trip(keeping, table.data, table.detach().t(), torch.ones(16))
-    assert keeping.stored_bytes == 64
-
-
-def test_a_parameter_whose_data_is_swapped_before_backward_is_read_anew(offload):
-    parameter = weight()
-    with offload:
-        output = save(parameter)
-    parameter.data = torch.zeros(8, 8)  # as sharded optimizers do
-    assert output.grad_fn.saved_tensors[0].sum() == 0
 
 
 @pytest.mark.parametrize("alias", [lambda x: x, lambda x: x[0], torch.Tensor.detach])
