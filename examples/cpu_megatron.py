@@ -18,6 +18,7 @@ import torch
 
 with warnings.catch_warnings(action="ignore"):  # one for each optional package that is missing
     from megatron.core import parallel_state, tensor_parallel
+    from megatron.core.distributed import DistributedDataParallel, DistributedDataParallelConfig
     from megatron.core.models.gpt import GPTModel
     from megatron.core.models.gpt.gpt_layer_specs import get_gpt_layer_local_spec
     from megatron.core.process_groups_config import ProcessGroupCollection
@@ -93,6 +94,13 @@ def tiny_model(
         else:
             model = _hybrid_model(config, shape)
     return model.cuda() if torch.cuda.is_available() else model
+
+
+def tiny_data_parallel(model: Any, **settings: Any) -> Any:
+    """The model in Megatron's own DDP. `settings` go to its `DistributedDataParallelConfig`."""
+    with _quietly():
+        config = DistributedDataParallelConfig(**settings)
+        return DistributedDataParallel(model.config, config, model)
 
 
 @contextmanager
