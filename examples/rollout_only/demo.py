@@ -17,6 +17,7 @@ from .files import claim_folder
 from .rollouts import Settings, load_run
 from .task import BATCH
 
+MODES = "full", "rollout-only", "train-only"
 STEPS = 40
 
 
@@ -63,7 +64,7 @@ def _run_or_explain(options: argparse.Namespace) -> None:
 def parse(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog=f"python -m {__package__}", description=__doc__)
     add = parser.add_argument
-    add("--mode", choices=("full", "rollout-only", "train-only"), default="full")
+    add("--mode", choices=MODES, default="full", help="default: full, which generates and trains")
     add("--out", type=Path, metavar="DIR", help="new or empty; default: a new temporary folder")
     add("--rollouts", type=Path, metavar="DIR", help="for train-only: an earlier run's --out")
     add("--steps", type=int, help=f"default: {STEPS}, or for train-only all that were saved")

@@ -16,6 +16,7 @@ MODULE = "megatron_examples.rollout_only"
 LAYOUT = ("--ranks", 4, "--tp", 2)
 NO_OPTIMIZER = "import torch; torch.optim.Optimizer.__init__ = None"
 NO_GENERATION = f"import {MODULE}.policy as policy; policy.Policy.generate = None"
+PROFILER_LOG = "USDT:"
 # Adam would hide a gradient of the wrong size.
 PLAIN_SGD = "import torch; torch.optim.Adam = lambda weights, lr: torch.optim.SGD(weights, 1)"
 
@@ -44,7 +45,7 @@ def traced_in_generate(path):
 
 
 def only_error(done):
-    (line,) = done.stderr.splitlines()
+    (line,) = (line for line in done.stderr.splitlines() if not line.startswith(PROFILER_LOG))
     assert line.startswith("error: ")
     return line
 
@@ -160,11 +161,21 @@ def fsync(_):
     if dist.get_rank() == 1:
         raise OSError(errno.ENOSPC, "No space left on device")
 os.fsync = fsync
-os.environ["KINETO_LOG_LEVEL"] = "6"
 """
     done = example("--mode", "rollout-only", "--out", tmp_path, setup=full_disk, status=1)
     assert f"cannot write {tmp_path}/trace-rank1.json (No space left" in only_error(done)
     assert names(tmp_path) == ["trace-rank0.json"]
+
+
+def test_a_trace_that_the_profiler_cut_short_is_not_kept(example, tmp_path):
+    cut = """
+from pathlib import Path
+from torch.profiler import profile
+profile.export_chrome_trace = lambda _, path: Path(path).write_text('{"traceEvents": [')
+"""
+    done = example("--mode", "rollout-only", "--ranks", 1, "--out", tmp_path, setup=cut, status=1)
+    assert "no whole trace" in only_error(done)
+    assert names(tmp_path) == []
 
 
 def test_a_run_killed_while_it_writes_leaves_no_cut_file(example, tmp_path):
