@@ -1255,3 +1255,53 @@ claims:
       - file: megatron/core/num_microbatches_calculator.py
         contains:
           - 'if rampup_batch_size is not None and rank == 0:'
+  - quote: a run can crash after it wrote a good profile
+    evidence:
+      - test: tests/examples/rollout_only/test_rollout_only_modes.py::test_the_crash_fails_the_job_after_a_good_profile_and_triage_names_it
+  - quote: The job is `FAILED`. Triage gives the cause `exception`, and names the method that raised
+    evidence:
+      - test: tests/examples/rollout_only/test_rollout_only_modes.py::test_the_crash_fails_the_job_after_a_good_profile_and_triage_names_it
+  - quote: The version without the bug is `python -m megatron_examples.rollout_only --mode rollout-only`
+    evidence:
+      - test: tests/examples/rollout_only/test_rollout_only_modes.py::test_rollouts_from_two_nodes_train_to_the_full_runs_weights
+  - quote: '`nsys` goes after `srun` and inside the container, in front of each node''s launcher'
+    evidence:
+      - test: tests/skills/run_on_slurm/test_make_job.py::test_a_wrapper_runs_each_nodes_launcher_inside_the_container
+  - quote: The capture runs from `--profile-step-start` to `--profile-step-end`, 10 and 12 by default
+    evidence:
+      - file: megatron/training/config/common_config.py
+        symbol: ProfilingConfig
+        contains: ['profile_step_start: int = 10', 'profile_step_end: int = 12']
+      - file: megatron/training/training.py
+        symbol: post_training_step_callbacks
+        contains: [args.profile and iteration == args.profile_step_end, cudaProfilerStop()]
+  - quote: a run that resumes after the first captures nothing
+    evidence:
+      - file: megatron/training/training.py
+        symbol: train
+        contains:
+          - iteration = args.iteration
+          - 'elif iteration == args.profile_step_start: torch.cuda.check_error(torch.cuda.cudart().cudaProfilerStart())'
+  - quote: All ranks start the capture unless `--profile-ranks` lists some. `--nvtx-ranges` adds Megatron-LM's named ranges
+    evidence:
+      - file: megatron/training/config/common_config.py
+        symbol: ProfilingConfig
+        contains: 'profile_ranks: list[int] = field(default_factory=lambda: [])'
+      - file: megatron/training/training.py
+        symbol: train
+        contains:
+          - len(args.profile_ranks) == 0 or torch.distributed.get_rank() in args.profile_ranks
+          - 'args.nvtx_ranges: configure_nvtx_profiling(True)'
+  - quote: Keep `--capture-range-end=stop`
+    evidence:
+      - file: megatron/training/config/common_config.py
+        contains: --capture-range=cudaProfilerApi --capture-range-end=stop
+  - quote: >-
+      With `--use-pytorch-profiler`, `--profile` uses PyTorch's profiler instead, and nsys gets no signal to start. Its
+      traces go to a folder named torch_profile, beside the `--tensorboard-dir` folder
+    evidence:
+      - file: megatron/training/training.py
+        symbol: train
+        contains:
+          - 'if args.use_pytorch_profiler: prof.step() elif iteration == args.profile_step_start:'
+          - '{args.tensorboard_dir}/../torch_profile'

@@ -24,6 +24,7 @@ STAND_INS = {
     "scontrol": "printf 'first\\nsecond\\n'",
     "srun": 'while [[ $1 == --* ]]; do printf "%s\\0" "$1"; shift; done >"$SEEN/srun"; exec "$@"',
     "apptainer": 'printf "%s\\0" "${@:1:7}" >"$SEEN/apptainer"; shift 7; exec "$@"',
+    "nsys": 'printf "%s\\0" "${@:1:3}" "$MARK" >"$SEEN/nsys"; shift 3; exec "$@"',
     "python": 'printf "%s\\0" "$@" >"$SEEN/python"; env -0 >"$SEEN/env"; exit "${STATUS:-0}"',
 }
 SLURM = {
@@ -442,3 +443,14 @@ def test_the_skill_copied_alone_works_on_python_39(
     assert done.returncode == 0, done.stderr
     script.write_bytes(done.stdout)
     assert run_script(script).command == ["pretrain_gpt.py", EXIT_FLAG, "216", *arguments]
+
+
+def test_a_wrapper_runs_each_nodes_launcher_inside_the_container(make, run_script, tmp_path):
+    wrapper = "--wrap-launcher=nsys profile -o '@RUN/a b%q{SLURM_NODEID}'"
+    site = ["--image=x.sif", "--env=MARK=set", "--run-dir=run", "--run-dir-as=@RUN"]
+    assert make(*OTHER_PROGRAM, *site, wrapper, "-o", "job.sbatch", "--", "--profile")[0] == 0
+    run = run_script(tmp_path / "job.sbatch")
+    assert run.seen["nsys"] == ["profile", "-o", f"{tmp_path}/run/a b%q{{SLURM_NODEID}}", "set"]
+    assert run.command == ["train", "--profile"]
+    status, _, error = make(*OTHER_PROGRAM, "--wrap-launcher=nsys 'open")
+    assert (status, "fix its quotes" in error) == (2, True)

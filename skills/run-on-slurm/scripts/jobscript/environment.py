@@ -1,8 +1,9 @@
-"""The set-up commands and the variables that a job is given."""
+"""The set-up commands, the variables and the wrapper that a job is given."""
 
 from __future__ import annotations
 
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -45,3 +46,11 @@ def variable(text: str) -> tuple[str, str]:
     if name in SET_BY_THE_JOB:
         raise BadOption(f"Slurm or the launcher sets {name} for each rank: leave it out")
     return name, value
+
+
+def wrapper(text: str) -> tuple[str, ...]:
+    """Split at spaces outside quotes. Nothing is expanded."""
+    try:
+        return tuple(shlex.split(one_line(text)))
+    except ValueError as error:
+        raise BadOption(f"cannot split {text!r} into words ({error}): fix its quotes") from error

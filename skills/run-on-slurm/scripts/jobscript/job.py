@@ -40,6 +40,7 @@ class Job:
     container: Container | None
     setup: tuple[str, ...]
     variables: dict[str, str]
+    wrapper: tuple[str, ...]
     program: str
     is_module: bool
     is_megatron: bool

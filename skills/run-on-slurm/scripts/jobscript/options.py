@@ -12,7 +12,7 @@ from launchcheck import ARCHES
 
 from .container import LAUNCHES
 from .directives import extra_directive
-from .environment import setup_line, variable
+from .environment import setup_line, variable, wrapper
 from .errors import BadOption
 from .limits import FORMATS, limit_minutes
 from .quoting import one_line
@@ -126,7 +126,10 @@ def _environment(parser: argparse.ArgumentParser) -> None:
         "--run-dir", type=_folder, metavar="DIR", help="for output; default: ./runs/JOB_NAME"
     )
     group.add_argument(
-        "--run-dir-as", type=_text, metavar="WORD", help="stands for it in ARGS and in --env"
+        "--run-dir-as",
+        type=_text,
+        metavar="WORD",
+        help="stands for it in ARGS, --env and --wrap-launcher",
     )
     group.add_argument(
         "--log-dir", type=_folder, metavar="DIR", help="for Slurm's log; default: where you submit"
@@ -146,6 +149,13 @@ def _environment(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=VALUE",
         help="set for each rank, in a container too; repeatable",
+    )
+    group.add_argument(
+        "--wrap-launcher",
+        type=_checked(wrapper),
+        default=(),
+        metavar="COMMAND",
+        help="put in front of each node's launcher, such as 'nsys profile -o FILE'",
     )
     group.add_argument("--image", type=_text, help="a container's file or registry name")
     group.add_argument(

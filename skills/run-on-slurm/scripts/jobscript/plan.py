@@ -30,6 +30,7 @@ def plan(options: Namespace, arguments: list[str]) -> Job:
         container=choose_container(options.launch, options.image, options.mount, folders),
         setup=tuple(options.setup),
         variables=dict(options.env),
+        wrapper=options.wrap_launcher,
         program=program,
         is_module=bool(options.module),
         is_megatron=not options.no_megatron,

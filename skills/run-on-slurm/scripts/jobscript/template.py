@@ -40,6 +40,8 @@ def _template(job: Job) -> str:
         swaps[r"<SETUP>\n"] = "<SETUP>\nSLURM_GPUS_PER_NODE=<GPU_COUNT>  # --gres does not set it\n"
     if job.request.log_dir:
         swaps[r"--output=.*"] = "--output=<LOG_FILE>  # if its folder is missing, the job fails"
+    if job.wrapper:
+        swaps[r"<VARIABLES>\n"] = "<VARIABLES>\n  <WRAPPER>  # runs each node's launcher\n"
     for pattern, replacement in swaps.items():
         text, count = re.subn(pattern, replacement, text)
         if count != 1:
@@ -87,6 +89,7 @@ def _launch_values(job: Job) -> dict[str, list[str]]:
             for name, value in job.variables.items()
             if name != CONNECTIONS
         ],
+        "WRAPPER": [" ".join(for_bash(word, job.run_dir_token) for word in job.wrapper)],
         "LAUNCHER_OPTIONS": ["--module"] if job.is_module else [],
         "EXIT_MINUTES": [str(job.exit_minutes)] if job.exit_minutes else [],
         "TRAINER_ARGS": _argument_lines(job),
