@@ -4,6 +4,7 @@ N is the number of ranks, S the elements of a shard, and C those of a shard's ch
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 import torch.distributed as dist
@@ -12,8 +13,10 @@ from torch import Tensor
 from .transport import Exchange, Handle, launch
 
 DTYPES = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
-CPU_CHUNK_BYTES = 3 * 2**20
+CPU_CHUNK_BYTES = 6 * 2**20
 CUDA_CHUNK_BYTES = 32 * 2**20
+CPU_BLOCK = 2**18  # elements
+VECTOR = 128  # elements: a multiple of what any CPU sums at once
 
 
 def reduce_scatter_fp32(
@@ -58,33 +61,48 @@ def sum_shards(
     if length == 0:
         return
     chunk_bytes = chunk_bytes or (CUDA_CHUNK_BYTES if shards.is_cuda else CPU_CHUNK_BYTES)
-    # Whole vectors: `torch.sum` adds the columns that are left over in another order.
-    width = min(length, max(chunk_bytes // (ranks * shards.itemsize) // 128, 1) * 128)
-    inboxes = shards.new_empty(2, ranks, width)  # one fills while the other is summed
-    wide = torch.promote_types(shards.dtype, torch.float32)
-    # A CPU sum widens its input first. Doing that here saves it an allocation for each chunk.
-    needs_widening = shards.dtype != wide and not shards.is_cuda
-    widened = shards.new_empty(ranks, width, dtype=wide) if needs_widening else None
-    totals = shards.new_empty(width, dtype=wide)
+    step = max(chunk_bytes // (ranks * shards.itemsize) // VECTOR, 1) * VECTOR
+    chunks = _slices(length, step)
+    inboxes = shards.new_empty(2, ranks, min(length, step + VECTOR))  # one fills, one is summed
+    add_rows = _adder(inboxes[0], average)
 
-    def fetch(start: int) -> tuple[Tensor, Callable[[], object]]:
-        outgoing = shards[:, start : start + width]  # [N, C]
-        incoming = inboxes[start // width % 2, :, : outgoing.shape[1]]  # [N, C]
+    def fetch(index: int) -> tuple[Tensor, Callable[[], object]]:
+        outgoing = shards[:, chunks[index]]  # [N, C]
+        incoming = inboxes[index % 2, :, : outgoing.shape[1]]  # [N, C]
         return incoming, exchange(incoming.unbind(), outgoing.unbind())
 
     ahead = fetch(0)
-    for start in range(0, length, width):
+    for index, chunk in enumerate(chunks):
         rows, wait = ahead
-        if start + width < length:
-            ahead = fetch(start + width)
+        if index + 1 < len(chunks):
+            ahead = fetch(index + 1)
         wait()
-        count = rows.shape[1]
-        if widened is not None:
-            rows = widened[:, :count].copy_(rows)
-        total = torch.sum(rows, 0, dtype=wide, out=totals[:count])  # [C]
-        if average:
-            total /= ranks
-        result[start : start + count] = total  # the only rounding to 16 bits
+        add_rows(result[chunk], rows)
+
+
+def _adder(inbox: Tensor, average: bool) -> Callable[[Tensor, Tensor], None]:
+    """A function that sums rows [N, C] into a result [C], and keeps its fp32 buffers for reuse."""
+    ranks, width = inbox.shape
+    wide = torch.promote_types(inbox.dtype, torch.float32)
+    # CUDA widens as it sums. A CPU needs a wide copy first, in blocks that stay in its cache.
+    block = width if inbox.is_cuda else max(CPU_BLOCK // ranks // VECTOR, 1) * VECTOR
+    totals = inbox.new_empty(min(width, block + VECTOR), dtype=wide)
+    widened = None if inbox.is_cuda else totals.new_empty(ranks, len(totals))
+
+    def add_rows(result: Tensor, rows: Tensor) -> None:
+        for columns in _slices(len(result), block):
+            terms, count = rows[:, columns], columns.stop - columns.start
+            if widened is not None:
+                terms = widened[:, :count].copy_(terms)
+            total = torch.sum(terms, 0, dtype=wide, out=totals[:count])
+            result[columns] = total.div_(ranks) if average else total  # the only rounding
+
+    return add_rows
+
+
+def _slices(length: int, step: int) -> list[slice]:
+    """The last takes the leftover columns too. Alone, `torch.sum` adds them in another order."""
+    return [slice(*ends) for ends in pairwise([0, *range(step, length - VECTOR, step), length])]
 
 
 def member_group(group: dist.ProcessGroup | None) -> dist.ProcessGroup:
