@@ -1763,3 +1763,23 @@ claims:
       - file: tests/unit_tests/conftest.py
         symbol: pytest_sessionfinish
         contains: exitstatus == 5
+  - quote: Both metrics say `PASSED (exact match)`
+    evidence:
+      - test: tests/examples/reduce_scatter/test_reduce_scatter_on_slurm.py::test_the_recipes_comparison_is_an_exact_match
+  - quote: Only the exact checks fail, and the loss stays close
+    evidence:
+      - test: tests/examples/reduce_scatter/test_reduce_scatter_on_slurm.py::test_with_the_switch_off_only_the_exact_checks_fail
+  - quote: The recipe's training command is tested on two Slurm nodes with gloo
+    evidence:
+      - test: tests/examples/reduce_scatter/test_reduce_scatter_on_slurm.py::test_the_gpt_learns_on_two_nodes
+  - quote: The switch is `--ddp-reduce-scatter-with-fp32-accumulation`, which sums gradients in fp32
+    evidence:
+      - file: megatron/core/distributed/param_and_grad_buffer.py
+        contains: dist_reduce_scatter_func = reduce_scatter_with_fp32_accumulation
+      - file: megatron/core/distributed/reduce_scatter_with_fp32_accumulation.py
+        contains: dim=0, dtype=torch.float32
+  - quote: '`num-zeros` counts the gradient''s zeros'
+    evidence:
+      - file: megatron/core/optimizer/clip_grads.py
+        symbol: count_zeros_fp32
+        contains: torch.count_nonzero(grad)
