@@ -10,7 +10,9 @@ UNIT_TESTS = "skills/run-unit-tests/SKILL.md"
 
 @pytest.fixture
 def copy(repo, project_root):
-    shutil.copytree(project_root / "skills", repo.root / "skills")
+    for name in ("skills", "tests"):  # some evidence is a test
+        unneeded = shutil.ignore_patterns("__pycache__", "recorded")
+        shutil.copytree(project_root / name, repo.root / name, ignore=unneeded)
     for name in ("pyproject.toml", "doctruth.lock"):
         shutil.copy(project_root / name, repo.root)
     return repo

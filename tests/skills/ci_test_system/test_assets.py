@@ -4,7 +4,7 @@ import preflight
 def test_the_assets_pass_lint(toy, project_root):
     toy.edit('"full"', '"mr-github"', toy.parser).edit("TIER=full", "TIER=T1", toy.workflow)
     result = toy("lint", "--json", project_root / "skills/ci-test-system/assets")
-    assert (result.json["problems"], result.json["files"]) == ([], 2)
+    assert (result.json["problems"], result.json["files"]) == ([], 3)
 
 
 def test_the_model_config_passes_preflight(project_root, megatron_source, capsys):
