@@ -132,9 +132,8 @@ class Head:
             first = first.merge(other)
         return first
 
-    def gradient(self, tile: Tensor, block: Block, columns: slice, slopes: Slopes) -> Tensor:
+    def gradient(self, tile: Tensor, block: Block, columns: slice, slopes: Slopes) -> None:
         self.kernels.tile_gradient(tile, block.targets - columns.start, *self.scaling, slopes)
-        return tile.to(self.operand_dtype)
 
     def add_hidden_gradient(
         self, gradient: Tensor, weight: Tensor, block: Block, total: Tensor

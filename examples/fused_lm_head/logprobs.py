@@ -99,7 +99,9 @@ class _Logprobs(torch.autograd.Function):
             total = head.like.new_zeros(rows.shape)
             for block, slope in zip(head.blocks, block_slopes, strict=True):
                 states = head.operand(hidden, block.rows)  # [T, H]
-                tile = head.gradient(head.logits(states, rows, scratch), block, columns, slope)
+                tile = head.logits(states, rows, scratch)  # [T, C]
+                head.gradient(tile, block, columns, slope)
+                tile = tile.to(head.operand_dtype)
                 if grad_hidden is not None:
                     head.add_hidden_gradient(tile, rows, block, grad_hidden)
                 if grad_weight is not None:

@@ -74,7 +74,10 @@ def _find(targets: Tensor, width: int) -> tuple[Tensor, Tensor]:
 def tile_sums(
     tile: Tensor, targets: Tensor, temperature: float, softcap: float | None, with_entropy: bool
 ) -> Sums:
-    """`tile` is [T, C]. `targets` [T] count from its first column."""
+    """`tile` is [T, C]. `targets` [T] count from its first column.
+
+    Without entropy, this leaves exp(score - peak) in the tile.
+    """
     scores = _to_scores(tile, temperature, softcap)
     column, is_here = _find(targets, tile.shape[1])
     target = scores.gather(1, column)[:, 0].where(is_here, 0)
@@ -96,8 +99,19 @@ def tile_gradient(
     factor = slopes.base[:, None] / temperature
     if slopes.tilt is not None:
         factor = torch.addcmul(factor, shifted, slopes.tilt[:, None] / temperature)
-    column, is_here = _find(targets, tile.shape[1])
-    hits = slopes.hit.where(is_here, 0)[:, None] / temperature
-    shifted.exp_().mul_(factor).scatter_add_(1, column, hits)
+    _add_hits(shifted.exp_().mul_(factor), targets, slopes.hit / temperature)
     if flattening is not None:
         tile.mul_(flattening)
+
+
+def gradient_from_exp(
+    tile: Tensor, tile_peak: Tensor, targets: Tensor, temperature: float, slopes: Slopes
+) -> None:
+    """`tile_gradient` with no cap and no entropy, from what `tile_sums` left. It saves an exp()."""
+    factor = slopes.base * (tile_peak - slopes.peak).exp() / temperature
+    _add_hits(tile.mul_(factor[:, None]), targets, slopes.hit / temperature)
+
+
+def _add_hits(tile: Tensor, targets: Tensor, hits: Tensor) -> None:
+    column, is_here = _find(targets, tile.shape[1])
+    tile.scatter_add_(1, column, hits.where(is_here, 0)[:, None])

@@ -5,17 +5,19 @@ forward pass keeps one block of tokens' logits, and turns them into the gradient
 """
 
 from collections.abc import Callable, Sequence
+from itertools import cycle
 from typing import Any, Unpack
 
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from . import softmax
 from .head import Block, Head, Options
 from .products import multiply_add
 from .softmax import Slopes, Sums, no_columns, slopes
 
-CPU_TILE = 256, 2048
+CPU_TILE = 384, 1024  # more tokens make the products faster, and each keeps a row of logits
 CUDA_TILE = 1024, 32768
 
 
@@ -78,23 +80,32 @@ class _Summed(torch.autograd.Function):
     ) -> Tensor:
         grad_hidden = head.like.new_zeros(hidden.shape) if wanted[0] else None
         grad_weight = head.like.new_zeros(weight.shape) if wanted[1] else None
-        scratch = head.like.new_empty(head.tile_size)
-        kept = head.like.new_empty(len(head.columns) * any(wanted), head.tile_size)
+        kept = head.like.new_empty(len(head.columns) if any(wanted) else 1, head.tile_size)
+        temperature, softcap = head.scaling
+        # The sums overwrite a tile with its exp(), which is all that the common gradient needs.
+        needs_logits = any(wanted) and (softcap or loss.with_entropy or head.kernels is not softmax)
         total = head.like.new_zeros(())
         for block in head.blocks:
             states = head.operand(hidden, block.rows)  # [T, H]
             sums, tiles = no_columns(len(states), head.like), []
-            for index, columns in enumerate(head.columns):
+            for columns, scratch in zip(head.columns, cycle(kept)):
                 tile = head.logits(states, head.operand(weight, columns), scratch)  # [T, C]
-                if any(wanted):
-                    tiles.append(kept[index, : tile.numel()].view_as(tile).copy_(tile))
-                sums = sums.merge(head.sums(tile, block, columns, loss.with_entropy))
+                own = head.sums(
+                    tile.clone() if needs_logits else tile, block, columns, loss.with_entropy
+                )
+                tiles.append((columns, tile, own.peak))
+                sums = sums.merge(own)
             part, slope = loss.of(head.across_ranks(sums), block, any(wanted))
             total += part
             if slope is None:
                 continue
-            for columns, logits in zip(head.columns, tiles, strict=True):
-                tile = head.gradient(logits, block, columns, slope)
+            for columns, tile, peak in tiles:
+                if needs_logits:
+                    head.gradient(tile, block, columns, slope)
+                else:
+                    targets = block.targets - columns.start
+                    softmax.gradient_from_exp(tile, peak, targets, temperature, slope)
+                tile = tile.to(head.operand_dtype)
                 if grad_hidden is not None:
                     head.add_hidden_gradient(
                         tile, head.operand(weight, columns), block, grad_hidden

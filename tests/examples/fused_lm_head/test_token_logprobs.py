@@ -75,6 +75,7 @@ def test_logits_beyond_the_range_of_exp_and_of_fp16_stay_exact(make_case, dtype)
     case.upstream /= 64  # or the gradients themselves would overflow fp16
     assert (case.hidden.double() @ case.weight.double().T).max() > torch.finfo(torch.float16).max
     case.check(fused(case, tile=(8, 10)), case.reference())
+    case.check(summed(case, False, tile=(8, 10)), case.reference(entropy=False)[-2:])
 
 
 def test_a_large_offset_in_every_logit_costs_no_digits():
