@@ -29,8 +29,8 @@ def validate(launch: dict[str, Any]) -> None:
     with (
         mock.patch.dict(os.environ, launch["env"], WORLD_SIZE=str(launch["gpus"])),
         mock.patch("sys.argv", ["pretrain_gpt.py", *launch["args"]]),
-        mock.patch("torch.cuda.get_device_properties", lambda _: SimpleNamespace(major=major)),
-        mock.patch("torch.cuda.get_device_capability", lambda: (major, 0)),
+        mock.patch("torch.cuda.get_device_properties", return_value=SimpleNamespace(major=major)),
+        mock.patch("torch.cuda.get_device_capability", return_value=(major, 0)),
     ):
         args = arguments.parse_args()
         arguments.validate_args(args)
