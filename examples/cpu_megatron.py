@@ -8,7 +8,7 @@ import inspect
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -16,7 +16,20 @@ from unittest import mock
 
 import torch
 
-with warnings.catch_warnings(action="ignore"):  # one for each optional package that is missing
+
+def _uncompiled() -> AbstractContextManager[object]:
+    """Megatron-core compiles its small kernels. A CPU would need a C++ compiler for that."""
+    if torch.cuda.is_available():
+        return nullcontext()
+
+    def unchanged(model: object = None, **_: object) -> object:
+        return unchanged if model is None else model
+
+    return mock.patch.object(torch, "compile", autospec=True, side_effect=unchanged)
+
+
+# It warns of each optional package that is missing.
+with warnings.catch_warnings(action="ignore"), _uncompiled():
     from megatron.core import parallel_state, tensor_parallel
     from megatron.core.distributed import DistributedDataParallel, DistributedDataParallelConfig
     from megatron.core.models.gpt import GPTModel

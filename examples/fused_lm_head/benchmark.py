@@ -6,13 +6,11 @@ The peers take turns, and the table has the median of the rounds. Linux only.
 
 import argparse
 import multiprocessing
-import re
 import statistics
 import time
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -20,6 +18,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..ranks import local_rendezvous
+from ..resident import reset_resident_peak, resident_mib
 from . import summed_loss, token_logprobs
 
 MIB = 2**20
@@ -63,11 +62,6 @@ HEADS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
 }
 
 
-def _resident(field: str) -> int:
-    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(found[1]) * 1024 if found else 0
-
-
 def measure(
     name: str, tokens: int, size: int, vocab: int, with_backward: bool
 ) -> tuple[float, float, float]:
@@ -87,12 +81,12 @@ def measure(
     with local_rendezvous() as address:
         dist.init_process_group("gloo", address, rank=0, world_size=1)
         call(hidden[:8], weight[:8], targets[:8] % 8)
-        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-        before, start = _resident("VmRSS"), time.process_time()
+        reset_resident_peak()
+        before, start = resident_mib(), time.process_time()
         loss = call(hidden, weight, targets)
-        seconds, peak = time.process_time() - start, _resident("VmHWM")
+        seconds, peak = time.process_time() - start, resident_mib(peak=True)
         dist.destroy_process_group()
-    return seconds, (peak - before - with_backward * (hidden.nbytes + weight.nbytes)) / MIB, loss
+    return seconds, peak - before - with_backward * (hidden.nbytes + weight.nbytes) / MIB, loss
 
 
 def main() -> None:

@@ -9,18 +9,17 @@ import ctypes
 import hashlib
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
 import time
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch.utils.checkpoint import checkpoint
 
+from ..resident import reset_resident_peak, resident_mib
 from . import Offload
 
 METHODS = ("plain", "offload", "recompute", "save_on_cpu", "offload+recompute")
@@ -30,8 +29,7 @@ CUDA = torch.cuda.is_available()
 def memory_mib(*, peak: bool = False) -> float:
     if CUDA:
         return (torch.cuda.max_memory_allocated if peak else torch.cuda.memory_allocated)() / 2**20
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+)", status)[0]) / 2**10
+    return resident_mib(peak=peak)
 
 
 def reset_peak() -> None:
@@ -39,7 +37,7 @@ def reset_peak() -> None:
         torch.cuda.reset_peak_memory_stats()
     else:
         ctypes.CDLL(None).malloc_trim(0)  # or what the warm-up freed would hide new allocations
-        Path("/proc/self/clear_refs").write_text("5")
+        reset_resident_peak()
 
 
 def clock() -> float:

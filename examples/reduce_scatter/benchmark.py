@@ -7,38 +7,32 @@ resident set. The peers take turns after a warm-up, and the table has medians. L
 import argparse
 import ctypes
 import os
-import re
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from ..ranks import run_ranks
+from ..resident import reset_resident_peak, resident_mib
 from . import reduce_scatter_fp32
 
 MIB = 2**20
 
 
-def _resident(field: str) -> int:
-    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(found[1]) * 1024 if found else 0
-
-
 def measure(call: Callable[[], object]) -> Tensor:
     """[seconds, MiB] of one call on all ranks."""
     ctypes.CDLL(None).malloc_trim(0)  # or memory that an earlier call freed would come for free
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    reset_resident_peak()
     dist.barrier()
-    before, start = _resident("VmRSS"), time.process_time()
+    before, start = resident_mib(), time.process_time()
     call()
     dist.barrier()  # gloo's own thread may still be sending
-    cost = torch.tensor([time.process_time() - start, (_resident("VmHWM") - before) / MIB])
+    cost = torch.tensor([time.process_time() - start, resident_mib(peak=True) - before])
     dist.all_reduce(cost[:1])
     dist.all_reduce(cost[1:], dist.ReduceOp.MAX)
     return cost

@@ -129,6 +129,8 @@ def test_scratch_memory_is_bounded_however_many_handles_are_open(gloo, monkeypat
         for handle in [reduce_scatter_fp32(own, input, **options) for _ in range(4)]:
             handle.wait()
 
+    call()  # the first one also pages in torch's code, and starts threads
+    own.fill_(1)
     _, mib = benchmark.measure(call)
     assert mib < 6  # less than one shard
     assert own.min() == own.max() == 13
