@@ -7,8 +7,8 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# More workers than two cores have, because many tests wait for Slurm. The slow files come first.
-WORKERS ?= -n 4 --dist loadfile --no-loadscope-reorder
+# In file order, so that the slow examples start first.
+WORKERS ?= -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 .PHONY: check test test-examples test-guards lint lock
 
