@@ -110,7 +110,8 @@ def test_a_requeue_keeps_the_first_attempts_logs(slurm, submit, stand_in, tmp_pa
     slurm.until(lambda: slurm.log(job).count("attempt 0") == 2)
     slurm.run("scontrol", "requeue", job)
     slurm.until(lambda: slurm.field(job, "JobState") == "PENDING")
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")  # or it waits two minutes
+    # It would wait two minutes. Not at once, while the nodes still refuse the job that they ended.
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now+4")
     assert slurm.wait(job) == "COMPLETED"
     assert [slurm.log(job).count(f"attempt {number}") for number in (0, 1)] == [2, 2]
     assert {path.name for path in tmp_path.glob("run/logs/*")} == {f"{job}.0", f"{job}.1"}
