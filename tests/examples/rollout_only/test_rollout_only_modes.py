@@ -45,7 +45,8 @@ def traced_in_generate(path):
 
 
 def only_error(done):
-    (line,) = (line for line in done.stderr.splitlines() if not line.startswith(PROFILER_LOG))
+    # Two ranks' profiler lines can run together, which leaves an empty one.
+    (line,) = (text for text in done.stderr.splitlines() if text and PROFILER_LOG not in text)
     assert line.startswith("error: ")
     return line
 

@@ -1,3 +1,4 @@
+import ctypes
 import runpy
 from functools import partial
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from megatron_examples.reduce_scatter.collective import sum_shards
 
 SMALL_CHUNKS = {"chunk_bytes": 1024}
 DTYPES = (torch.bfloat16, torch.float16, torch.float32)
+
+M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
 def members_of(groups):
@@ -129,6 +132,8 @@ def test_scratch_memory_is_bounded_however_many_handles_are_open(gloo, monkeypat
         for handle in [reduce_scatter_fp32(own, input, **options) for _ in range(4)]:
             handle.wait()
 
+    # Otherwise glibc keeps some of the freed buffers, and they count as if they were in use.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**16)
     call()  # the first one also pages in torch's code, and starts threads
     own.fill_(1)
     _, mib = benchmark.measure(call)
