@@ -115,6 +115,14 @@ class Repo:
         return finding
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test reads or fills the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCTRUTH_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def repo(tmp_path, capsys, monkeypatch):
     return Repo(tmp_path / "widget", capsys, monkeypatch)

@@ -1,13 +1,13 @@
 """Checking a workspace: its docs are read and judged, and the verdicts become a report."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from doctruth.claims import Context, refuted, warned
 from doctruth.documents.document import Document
 from doctruth.documents.reading import read_document
 from doctruth.documents.snippet import Snippet
-from doctruth.errors import BrokenFileError
+from doctruth.errors import BrokenFileError, UsageError
 from doctruth.globs import covers
 from doctruth.judging import Judged, judge
 from doctruth.report import Finding, Report
@@ -135,7 +135,7 @@ class _Recorder:
                 yield Judged("unused-silencer", settings.file, source.find(pattern, table), verdict)
 
 
-def check(workspace: Workspace, report: Report) -> None:
+def _check(workspace: Workspace, report: Report) -> None:
     """Add the verdicts on a workspace's docs to a report."""
     recorder = _Recorder(workspace, report)
     groups: dict[TargetSettings | None, list[Document]] = {}
@@ -144,7 +144,7 @@ def check(workspace: Workspace, report: Report) -> None:
         groups.setdefault(workspace.scope_of(document.path), []).append(document)
     for scope, documents in groups.items():
         target = workspace.targets[scope.name] if scope else workspace.home
-        context = Context(workspace.home, target, workspace.settings, documents)
+        context = Context(workspace.home, target, workspace.settings, documents, workspace.releases)
         if target is not workspace.home:
             report.targets.append(_describe(target))
         for document in documents:
@@ -155,3 +155,16 @@ def check(workspace: Workspace, report: Report) -> None:
     report.documents += len(workspace.paths)
     report.findings.sort()
     report.unverifiable.sort()
+
+
+def check_all(workspaces: Sequence[Workspace]) -> Report:
+    if not any(workspace.paths for workspace in workspaces):
+        raise UsageError(
+            "no SKILL.md, AGENTS.md or CLAUDE.md was found there "
+            f"(repository: {workspaces[0].root}). "
+            "Name a Markdown file to check it, or list it under `include` in the settings."
+        )
+    report = Report()
+    for workspace in workspaces:
+        _check(workspace, report)
+    return report

@@ -64,13 +64,15 @@ def settled(token: Snippet, verdict: Verdict, *, hedged: bool = False) -> Claim:
 class Context:
     """`home` is the repository that holds the doc, and `target` the one that the doc describes.
 
-    `documents` are all those being checked that share the target.
+    `documents` are all those being checked that share the target. `releases` answers questions
+    about published releases of any distribution.
     """
 
     home: Target
     target: Target
     settings: Settings
     documents: Sequence[Document]
+    releases: Target
     _memo: dict[object, Any] = field(default_factory=dict)
 
     def once(self, function: Callable[["Context"], T]) -> T:

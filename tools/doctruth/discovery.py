@@ -116,8 +116,10 @@ def find_documents(
         ):
             skill = None
         is_doc = kind_of(path) != "asset"
-        if kind_of(path) == "claims" and skill != posixpath.dirname(path) and path not in named:
-            continue
+        is_included = is_doc and bool(settings.include) and covers(settings.include, path)
+        if kind_of(path) == "claims" and skill != posixpath.dirname(path):
+            if path not in named and not is_included:
+                continue
         if (
             path in named
             or posixpath.basename(path) in _INSTRUCTION_FILES
@@ -127,7 +129,7 @@ def find_documents(
                 skill is not None
                 and (is_doc or (settings.forbidden and path.endswith(_TEXT_ASSETS)))
             )
-            or (is_doc and settings.include and covers(settings.include, path))
+            or is_included
         ):
             real = tree.resolve(path)
             if is_skill_file(path) and real and not is_skill_file(real):

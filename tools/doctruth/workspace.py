@@ -37,6 +37,7 @@ class Workspace:
             if not relocking or isinstance(error, NewerLockError):
                 raise
             self.locked = {}
+        self.releases: Target = LockedTarget("releases", None, {})
         self.scopes = self.settings.targets
         # Where the settings give none of these docs a target, `--target` is for all of them.
         is_scoped = any(map(self.scope_of, self.paths)) or (self.scopes and self.is_whole)

@@ -1,7 +1,6 @@
 """doctruth.lock: each target's commit, and its answer to every question that the docs raised."""
 
 import json
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from doctruth import formats
 from doctruth.errors import BrokenFileError, UsageError
+from doctruth.storage import write_atomically
 from doctruth.targets.target import Fact, LockedTarget, Target
 
 LOCK_FILE = "doctruth.lock"
@@ -73,14 +73,10 @@ def _render(targets: Iterable[Target]) -> str:
 
 def write_lock(root: Path, targets: Iterable[Target]) -> None:
     """Replace the lock in one step: a reader sees the old one or the new one."""
-    draft = root / f".{LOCK_FILE}.{os.getpid()}"
     try:
-        draft.write_bytes(_render(targets).encode())
-        draft.replace(root / LOCK_FILE)
+        write_atomically(root / LOCK_FILE, _render(targets).encode())
     except OSError as error:
         raise UsageError(
             f"{root / LOCK_FILE} cannot be written: {error.strerror}. It is unchanged; "
             "make the folder writable and run the command again."
         ) from None
-    finally:
-        draft.unlink(missing_ok=True)
