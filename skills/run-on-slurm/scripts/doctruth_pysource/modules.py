@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Union
 
-from .syntax import FUNCTIONS, TopLevelNames, bound_name, dotted, parse
+from .syntax import FUNCTIONS, TopLevelNames, bound_name, dotted, parse, statements
 
 _EXTENSIONS = (".py", ".pyi", ".pyx", ".so", ".pyd")
+_OWN_ENTRY = re.compile(r"modules\[__name__\]\s*=[^=]")
 
 
 @dataclass(eq=False)
@@ -34,6 +36,18 @@ class Module:
     @cached_property
     def names(self) -> Mapping[str, list[ast.stmt]]:
         return TopLevelNames(self.text)
+
+    @cached_property
+    def replacements(self) -> list[ast.expr]:
+        """What it assigns to `sys.modules[__name__]`, and so hands to whoever imports it."""
+        if "modules[__name__]" not in self.text or not _OWN_ENTRY.search(self.text):
+            return []
+        return [
+            node.value
+            for node in statements(self.tree.body if self.tree else ())
+            if isinstance(node, ast.Assign)
+            and any(ast.unparse(t).endswith("modules[__name__]") for t in node.targets)
+        ]
 
     def absolute(self, node: ast.ImportFrom) -> str:
         """The dotted name that a `from` import means here."""
@@ -73,6 +87,7 @@ class Project:
         self.roots = roots
         self._modules: dict[tuple[str, tuple[str, ...]], Module] = {}
         self._resolving: set[tuple[Module, str]] = set()
+        self._aliases: dict[Module, Module] = {}
         self._entries: dict[str, set[str]] = {}
         for path in (p for p in files if p.endswith(_EXTENSIONS)):
             while path:
@@ -96,11 +111,36 @@ class Project:
         for base in bases:
             for path in (f"{base}/__init__.py", f"{base}/__init__.pyi"):
                 if path in self.files:
-                    return self._intern(name, path, portions)
+                    return self._unaliased(self._intern(name, path, portions))
             for path in (base + extension for extension in _EXTENSIONS):
                 if path in self.files:
-                    return self._intern(name, path, [])
+                    return self._unaliased(self._intern(name, path, []))
         return self._intern(name, "", portions) if portions else None
+
+    def _unaliased(self, module: Module) -> Module:
+        """The module that an import yields: another one, if this one steps aside for it."""
+        if module not in self._aliases:
+            self._aliases[module] = module  # which ends a circle of aliases
+            if len(module.replacements) == 1:
+                self._aliases[module] = self._module_in(module, module.replacements[0]) or module
+        return self._aliases[module]
+
+    def _module_in(self, module: Module, node: ast.expr) -> Module | None:
+        """The module that a name, `import_module("a.b")` or `sys.modules["a.b"]` stands for."""
+        bound = module.names.get(node.id, []) if isinstance(node, ast.Name) else []
+        if len(bound) == 1 and isinstance(bound[0], ast.Assign):
+            node = bound[0].value
+        key = None
+        if isinstance(node, ast.Call) and dotted(node.func).endswith("import_module"):
+            key = next(iter(node.args), None)
+        elif isinstance(node, ast.Subscript) and dotted(node.value).endswith("modules"):
+            key = node.slice
+        if isinstance(key, ast.Constant) and isinstance(key.value, str):
+            name = key.value.lstrip(".")
+            origin = ast.ImportFrom(name, [], len(key.value) - len(name))
+            return self._seen_from(module, module.absolute(origin))
+        found = self.evaluate(module, node)
+        return found if isinstance(found, Module) else None
 
     def submodule(self, parent: Module, name: str) -> Module | None:
         return self._find(f"{parent.name}.{name}", parent.folders)
@@ -145,9 +185,27 @@ class Project:
             return self.submodule(module, alias.name) or Outside()
         return (source and self.member(source, alias.name)) or Outside(f"{origin}.{alias.name}")
 
+    def _forwarded_to(self, module: Module) -> list[Module | None]:
+        """The modules in `__getattr__ = forward(__name__, "new.home")`; None for anything else."""
+        if "__getattr__" not in module.names:
+            return []
+        found: list[Module | None] = []
+        for node in module.names["__getattr__"]:
+            call = getattr(node, "value", None)
+            if isinstance(call, ast.Call):
+                given = [a for a in call.args if dotted(a) != "__name__"]
+                homes = [str(a.value) if isinstance(a, ast.Constant) else "" for a in given]
+                found += [self.module(home) for home in homes]
+                found += [None] if call.keywords or not homes else []
+            elif not isinstance(node, FUNCTIONS):
+                found.append(None)
+        return found
+
     def star_sources(self, module: Module) -> list[Module | None]:
+        """The modules whose names it passes on. None stands for one that cannot be read."""
         nodes = [node for node in module.names.get("*", ()) if isinstance(node, ast.ImportFrom)]
-        return [self._seen_from(module, module.absolute(node)) for node in nodes]
+        stars = [self._seen_from(module, module.absolute(node)) for node in nodes]
+        return stars + self._forwarded_to(module)
 
     def member(self, module: Module, name: str) -> Symbol | None:
         """A name in a module, followed through re-exports; failing that, a submodule."""
