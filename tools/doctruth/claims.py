@@ -6,21 +6,24 @@ from typing import Any, Literal, TypeVar
 
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
+from doctruth.report import Severity
 from doctruth.settings import Settings
 from doctruth.targets.target import Target
 
 T = TypeVar("T")
 Status = Literal["verified", "refuted", "unverifiable"]
-Severity = Literal["error", "warning"]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """A `suggestion` may be a guess. A `fix` is text that is certain to be right for the token."""
+
     status: Status
     message: str = ""
     evidence: str = ""
     suggestion: str | None = None
     severity: Severity = "error"
+    fix: str | None = None
 
     def doubted(self, reason: str) -> "Verdict":
         """What a refutation becomes where the doc may not mean what was refuted."""

@@ -1,11 +1,9 @@
 """A report as text or JSON, and a rule's explanation."""
 
 import json
-import textwrap
 import unicodedata
 from typing import Any
 
-from doctruth.claims import Rule
 from doctruth.report import Finding, Report
 
 _FIELDS = (
@@ -94,14 +92,3 @@ def as_json(report: Report, list_unverifiable: bool) -> str:
             {name: getattr(f, name) for name in names} for f in report.unverifiable
         ]
     return json.dumps(data, indent=2) + "\n"
-
-
-def explanation(rule: Rule) -> str:
-    example = rule.example
-    parts = [f"{rule.name}: {rule.summary}", textwrap.fill(" ".join(rule.explanation.split()), 96)]
-    blocks = [(f"Given {path}:", text) for path, text in example.files.items()]
-    blocks += [(f"Bad {example.path}:", example.bad), (f"Good {example.path}:", example.good)]
-    for title, text in blocks:
-        shown = text.replace("\ufeff", "<BOM>").rstrip() or "(any content)"
-        parts.append(f"{title}\n{textwrap.indent(shown, '    ')}")
-    return "\n\n".join(parts) + "\n"

@@ -1,12 +1,15 @@
-"""The outcome of a check."""
+"""The outcome of a check. Every value is JSON, so that a stored report serves as a fresh one."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from doctruth.claims import Severity
+Severity = Literal["error", "warning"]
 
 
 @dataclass(frozen=True, order=True)
 class Finding:
+    """`path` is from `root`, the repository. `fix` is the token's replacement, where certain."""
+
     path: str
     line: int
     column: int
@@ -17,11 +20,18 @@ class Finding:
     evidence: str
     suggestion: str | None = field(compare=False)
     source_line: str = field(default="", compare=False)
+    root: str = field(default="", compare=False)
+    fix: str | None = field(default=None, compare=False)
 
 
 @dataclass
 class Report:
-    """`targets` says in words what each set of docs was checked against."""
+    """`targets` says in words what each set of docs was checked against.
+
+    `checked` has, for each repository's root, the SHA-256 of each doc as it was read. `whole` lists
+    the roots that were checked in full. `baselined` counts the findings that a baseline hides, and
+    `stale` holds its entries that match nothing.
+    """
 
     findings: list[Finding] = field(default_factory=list)
     unverifiable: list[Finding] = field(default_factory=list)
@@ -30,6 +40,10 @@ class Report:
     silenced: int = 0
     documents: int = 0
     targets: list[str] = field(default_factory=list)
+    checked: dict[str, dict[str, str]] = field(default_factory=dict)
+    whole: list[str] = field(default_factory=list)
+    baselined: int = 0
+    stale: list[dict[str, str | int]] = field(default_factory=list)
 
     def count(self, severity: Severity) -> int:
         return sum(finding.severity == severity for finding in self.findings)

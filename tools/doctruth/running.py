@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from doctruth.check import check_all
+from doctruth.checking import check_all
 from doctruth.discovery import group_by_root
 from doctruth.report import Report
 from doctruth.workspace import Workspace

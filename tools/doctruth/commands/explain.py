@@ -2,11 +2,23 @@
 
 import argparse
 import sys
+import textwrap
 
-from doctruth import output
+from doctruth.claims import Rule
 from doctruth.errors import UsageError
 from doctruth.rules import RULES
 from doctruth.similar import closest
+
+
+def _explanation(rule: Rule) -> str:
+    example = rule.example
+    parts = [f"{rule.name}: {rule.summary}", textwrap.fill(" ".join(rule.explanation.split()), 96)]
+    blocks = [(f"Given {path}:", text) for path, text in example.files.items()]
+    blocks += [(f"Bad {example.path}:", example.bad), (f"Good {example.path}:", example.good)]
+    for title, text in blocks:
+        shown = text.replace("\ufeff", "<BOM>").rstrip() or "(any content)"
+        parts.append(f"{title}\n{textwrap.indent(shown, '    ')}")
+    return "\n\n".join(parts) + "\n"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     if args.rule is None:
         print("\n".join(f"{name:<18} {rule.summary}" for name, rule in RULES.items()))
     elif args.rule.lower() in RULES:
-        sys.stdout.write(output.explanation(RULES[args.rule.lower()]))
+        sys.stdout.write(_explanation(RULES[args.rule.lower()]))
     else:
         near = closest(args.rule, RULES)
         hint = f"Did you mean `{near}`? " if near else ""

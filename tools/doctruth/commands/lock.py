@@ -3,7 +3,7 @@
 import argparse
 
 from doctruth import output
-from doctruth.check import check_all
+from doctruth.checking import check_all
 from doctruth.commands import TARGET_HELP
 from doctruth.discovery import group_by_root
 from doctruth.errors import UsageError

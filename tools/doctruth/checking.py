@@ -1,5 +1,6 @@
 """Checking a workspace: its docs are read and judged, and the verdicts become a report."""
 
+import hashlib
 import posixpath
 from collections.abc import Iterator, Sequence
 
@@ -30,10 +31,13 @@ def _describe(target: Target) -> str:
     return f"Target {target.name}{commit}, read from {source}."
 
 
-def _read_documents(workspace: Workspace) -> Iterator[Document]:
+def _read_documents(workspace: Workspace, digests: dict[str, str]) -> Iterator[Document]:
     for path, skill_folder in workspace.paths.items():
         try:
-            yield read_document(path, workspace.tree.read(path), skill_folder)
+            data = workspace.tree.read(path)
+            document = read_document(path, data, skill_folder)
+            digests[path] = hashlib.sha256(data).hexdigest()
+            yield document
         except BrokenFileError as error:
             workspace.tree.broken[path] = error
 
@@ -82,6 +86,8 @@ class _Recorder:
         path, token, verdict = judged.path, judged.token, judged.verdict
         if path not in self._lines:
             self._lines[path] = self.workspace.tree.text(path).split("\n")
+        line = "".join(self._lines[path][token.line - 1 : token.line])
+        is_in_place = token.column > 0 and line.startswith(token.text, token.column - 1)
         return Finding(
             path=path,
             line=token.line,
@@ -92,7 +98,9 @@ class _Recorder:
             message=verdict.message,
             evidence=verdict.evidence,
             suggestion=verdict.suggestion,
-            source_line="".join(self._lines[path][token.line - 1 : token.line]),
+            source_line=line,
+            root=str(self.workspace.root),
+            fix=verdict.fix if is_in_place and verdict.status == "refuted" else None,
         )
 
     def record(self, judged: Judged, *, strict: bool = False) -> None:
@@ -139,7 +147,9 @@ def _check(workspace: Workspace, report: Report) -> None:
     """Add the verdicts on a workspace's docs to a report."""
     recorder = _Recorder(workspace, report)
     groups: dict[TargetSettings | None, list[Document]] = {}
-    for document in _read_documents(workspace):
+    root = str(workspace.root)
+    report.whole += [root] if workspace.is_whole else []
+    for document in _read_documents(workspace, report.checked.setdefault(root, {})):
         recorder.silencers[document.path] = find_silencers(document)
         groups.setdefault(workspace.scope_of(document.path), []).append(document)
     for scope, documents in groups.items():
