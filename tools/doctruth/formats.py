@@ -1,15 +1,23 @@
-"""Text, TOML, YAML, JSON and INI as people save them, with the place of any fault."""
+"""Text, TOML, YAML, JSON and INI as people save them, with the place of any fault.
+
+Each parser is imported when it is first needed.
+"""
 
 import codecs
-import configparser
 import json
 import re
-import tomllib
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import yaml
-
+from doctruth import limits
 from doctruth.errors import BrokenFileError
+
+if TYPE_CHECKING:
+    import yaml
+
+T = TypeVar("T")
+# tomllib takes time and memory by the square of the parts in `a.b.c`, so these are counted first.
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DEEP_KEY = rf"[\n{{,][ \t\[]*+(?:{_KEY_PART}){{{limits.DEEPEST_NESTING}}}"
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
 _MARKS = (
@@ -46,43 +54,33 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-class _Loader(yaml.SafeLoader):
-    """The safe loader, which reads a node with an unknown tag (`!reference`) as if it had none."""
-
-
-def _untagged(loader: yaml.SafeLoader, _tag: str, node: yaml.Node) -> Any:
-    if isinstance(node, yaml.MappingNode):
-        return loader.construct_mapping(node)
-    if isinstance(node, yaml.SequenceNode):
-        return loader.construct_sequence(node)
-    return node.value
-
-
-_Loader.add_multi_constructor("", _untagged)
-
-
-def parse_yaml(path: str, text: str) -> tuple[Any, yaml.Node | None]:
+def parse_yaml(path: str, text: str) -> tuple[Any, "yaml.Node | None"]:
     """The value of the first YAML document in `text`, and its node, which knows positions."""
-    try:
-        loader = _Loader(text)
-        node = loader.get_node() if loader.check_node() else None
-        return (loader.construct_document(node) if node else None), node
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
-        reason = ", ".join(filter(None, (error.context, error.problem)))
-        raise BrokenFileError(path, f"not valid YAML: {reason}", line, column) from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise BrokenFileError(path, f"not valid YAML: {error.reason}", line) from None
-    except (ValueError, RecursionError) as error:
-        raise BrokenFileError(path, f"not valid YAML: {error}") from None
+    from doctruth.yaml_reading import read_yaml
+
+    return read_yaml(path, text)
+
+
+def _within_nesting(path: str, value: T) -> T:
+    level: list[Any] = [[value]]
+    for _ in range(limits.DEEPEST_NESTING + 1):
+        items = (item for one in level for item in (one.values() if type(one) is dict else one))
+        if not (level := [item for item in items if type(item) in (dict, list)]):
+            return value
+    raise limits.LimitError(path, limits.TOO_DEEP)
 
 
 def parse_toml(path: str, text: str) -> dict[str, Any]:
+    import tomllib
+
+    limits.check_length(path, text, limits.LARGEST_SOURCE)
+    if text.count(".") >= limits.DEEPEST_NESTING and (key := re.search(_DEEP_KEY, f"\n{text}")):
+        raise limits.LimitError(path, limits.TOO_DEEP, text.count("\n", 0, key.start()) + 1)
     try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return _within_nesting(path, tomllib.loads(text))
+    except RecursionError:
+        raise limits.LimitError(path, limits.TOO_DEEP) from None
+    except ValueError as error:
         reason, _, place = str(error).partition(" (at ")
         numbers = [int(n) for n in re.findall(r"\d+", place)] or [text.rstrip().count("\n") + 1]
         raise BrokenFileError(path, f"not valid TOML: {reason}", *numbers[:2]) from None
@@ -90,15 +88,20 @@ def parse_toml(path: str, text: str) -> dict[str, Any]:
 
 def parse_json(path: str, text: str) -> Any:
     try:
-        return json.loads(text)
+        return _within_nesting(path, json.loads(text))
+    except RecursionError:
+        raise limits.LimitError(path, limits.TOO_DEEP) from None
     except json.JSONDecodeError as error:
         reason = f"not valid JSON: {error.msg}"
         raise BrokenFileError(path, reason, error.lineno, error.colno) from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise BrokenFileError(path, f"not valid JSON: {error}") from None
 
 
 def parse_ini(path: str, text: str) -> dict[str, dict[str, str]]:
+    import configparser
+
+    limits.check_length(path, text, limits.LARGEST_SOURCE)
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(text, path)
