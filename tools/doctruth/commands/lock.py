@@ -5,44 +5,62 @@ import argparse
 from doctruth import output
 from doctruth.checking import check_all
 from doctruth.commands import TARGET_HELP
-from doctruth.discovery import group_by_root
 from doctruth.errors import UsageError
+from doctruth.roots import group_by_root
 from doctruth.targets.folder import Folder
 from doctruth.targets.lock import LOCK_FILE, write_lock
-from doctruth.targets.target import LiveTarget
+from doctruth.targets.published import PUBLISHED
+from doctruth.targets.target import LiveTarget, Target
 from doctruth.workspace import Workspace
 
 _FEW_CLAIMS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", action="append", required=True, metavar="DIR", help=TARGET_HELP)
+    parser.add_argument("--target", action="append", default=[], help=TARGET_HELP)
+
+
+def _outside_targets(workspace: Workspace, options: list[str]) -> list[Target]:
+    targets = list(workspace.targets.values())
+    if workspace.home in targets:
+        raise UsageError(
+            "the target is the repository that holds the docs, which is always at hand and needs "
+            "no lock. Leave out --target, or give the checkout that the docs describe."
+        )
+    for target in targets:
+        if isinstance(target, LiveTarget):
+            if isinstance(target.tree, Folder) and target.tree.is_modified():
+                target.commit = f"{target.commit}-dirty"
+        elif not options and target.name not in workspace.locked:
+            raise UsageError(
+                f"{LOCK_FILE} has nothing from {target.name} yet. "
+                f"Give it, as in `{workspace.lock_command(target.name)}`."
+            )
+    return targets
 
 
 def run(args: argparse.Namespace) -> int:
     [(root, wanted)] = group_by_root([]).items()
-    workspace = Workspace(root, wanted, args.target, relocking=True)
-    if workspace.home in workspace.targets.values():
-        raise UsageError(
-            "the target is the repository that holds the docs, which is always at hand and needs "
-            "no lock. Run `doctruth check`, or give the checkout that the docs describe."
-        )
-    for target in workspace.targets.values():
-        if (
-            isinstance(target, LiveTarget)
-            and isinstance(target.tree, Folder)
-            and target.tree.is_modified()
-        ):
-            target.commit = f"{target.commit}-dirty"
+    workspace = Workspace(Folder(root), wanted, args.target, afresh=True, relocking=True)
+    targets = _outside_targets(workspace, args.target)
     report = check_all([workspace])
-    errors = report.count("error")
-    if report.refuted > max(report.verified, _FEW_CLAIMS) and workspace.locked:
+    errors, releases = report.count("error"), workspace.releases
+    if args.target and workspace.locked and report.refuted > max(report.verified, _FEW_CLAIMS):
         raise UsageError(
             f"that target refutes {report.refuted} claims and verifies {report.verified}, so it "
             f"looks like the wrong folder. {LOCK_FILE} is unchanged; delete it to lock anyway."
         )
-    write_lock(root, workspace.targets.values())
-    for target in workspace.targets.values():
+    if releases.unanswered:
+        raise UsageError(f"{LOCK_FILE} is unchanged, as a claim about a release has no answer.")
+    if releases.answers or (PUBLISHED in workspace.locked and not targets):
+        targets.append(releases)
+    if not targets:
+        raise UsageError(
+            "there is nothing to lock: the docs describe this repository, and name no range of "
+            "releases. If they describe another, give it with --target."
+        )
+    write_lock(root, targets)
+    for target in targets:
         count = output.plural(len(target.answers), "answer")
         at = f" at {target.commit}" if target.commit else ""
         print(output.printable(f"{LOCK_FILE}: {count} from {target.name}{at}"))

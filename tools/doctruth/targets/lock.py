@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from doctruth import formats
+from doctruth import confinement, disk, formats
 from doctruth.errors import BrokenFileError, UsageError
 from doctruth.storage import write_atomically
 from doctruth.targets.target import Fact, LockedTarget, Target
@@ -35,10 +35,12 @@ def _entry(fact: Fact) -> dict[str, Any]:
 def read_lock(root: Path) -> dict[str, LockedTarget]:
     """The locked targets by name; none if there is no lock."""
     path = root / LOCK_FILE
-    if not path.exists():
+    if not disk.stamp(path):
         return {}
     try:
-        data = formats.parse_json(LOCK_FILE, formats.decode(path.read_bytes()))
+        data = formats.parse_json(
+            LOCK_FILE, formats.decode(confinement.read_inside(root, LOCK_FILE))
+        )
         if data["version"] > VERSION:
             raise NewerLockError(
                 f"{LOCK_FILE} has format version {data['version']}, and this doctruth reads "

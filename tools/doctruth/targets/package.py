@@ -1,0 +1,102 @@
+"""A distribution's files as they are installed, which are less than a checkout holds."""
+
+import errno
+import json
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+
+from doctruth import limits
+from doctruth.targets.target import Fact, LiveTarget, Target
+from doctruth.targets.tree import Tree
+
+_EXTENSION_TAG = re.compile(r"(?<=\w)\.[\w-]+(?=\.(so|pyd)$)")
+# Questions about the build's own settings, which only a source archive has.
+_ABOUT_THE_BUILD = ("addopts", "dependency_set", "distribution")
+# Their "no" rests on a search of the whole repository, with its tests, scripts and workflows.
+_ABOUT_THE_REPOSITORY = (
+    "any_flag", "collected_name", "identifier", "make_target", "marker", "pytest_option",
+    "workflow_job",
+)  # fmt: skip
+
+
+class Files(Tree):
+    """A tree with a reader for each file."""
+
+    def __init__(
+        self, name: str, readers: Mapping[str, Callable[[], bytes]], links: Mapping[str, str]
+    ) -> None:
+        super().__init__(name, None)
+        self._readers = readers
+        self.files.update(readers)
+        self.links.update(links)
+
+    def _load(self, path: str) -> bytes:
+        if path not in self._readers:
+            raise OSError(errno.ENOENT, "the package has no such file")
+        content = self._readers[path]()
+        limits.check_size(len(content))
+        return content
+
+
+class Package(Files):
+    """Paths start where imports do. `origin` says in words what the files were read from."""
+
+    def __init__(
+        self,
+        distribution: str,
+        version: str,
+        origin: str,
+        readers: Mapping[str, Callable[[], bytes]],
+        links: Mapping[str, str],
+        source: Callable[[], Tree | None] = lambda: None,
+    ) -> None:
+        # `fast.cpython-312-x86_64-linux-gnu.so` is the module `fast`, whose names are unknown.
+        compiled = {
+            _EXTENSION_TAG.sub("", p): bytes for p in readers if p.endswith((".so", ".pyd"))
+        }
+        super().__init__(distribution, {**readers, **compiled}, links)
+        self.distribution, self.version, self.origin = distribution, version, origin
+        self.commit = f"{distribution}=={version}"
+        self._source = source
+
+    def source(self) -> Tree | None:
+        """The release's source archive, laid out as a checkout is. It may have to be fetched."""
+        if "source" not in self.memo:
+            self.memo["source"] = self._source()
+        tree: Tree | None = self.memo["source"]
+        return tree
+
+    def would_ship(self, path: str) -> bool:
+        """Whether a file that is not here is known not to exist: a module of a shipped package."""
+        folder, name = posixpath.split(path)
+        is_module = name.endswith(".py") and not name.startswith(("test_", "conftest"))
+        return is_module and f"{folder}/__init__.py" in self.files
+
+
+def release_of(target: Target) -> tuple[str, str] | None:
+    """The distribution and version of a target that is a package, or was when it was locked."""
+    distribution, is_package, version = str(target.commit).partition("==")
+    return (distribution, version) if is_package else None
+
+
+class PackageTarget(LiveTarget):
+    """What a package leaves out may well be in its repository, so that refutes nothing."""
+
+    tree: Package
+
+    def _answer(self, key: str, compute: Callable[[Tree], Fact]) -> Fact:
+        question, _, arguments = key.partition(" ")
+        package = self.tree
+        unseen = f"{package.distribution} {package.version} is a package, not a checkout"
+        if question in _ABOUT_THE_BUILD:
+            source = package.source()
+            return super()._answer(
+                key, lambda _: compute(source) if source else Fact("unknown", unseen)
+            )
+        fact = super()._answer(key, compute)
+        if question == "locate" and fact.state not in ("exists", "inner"):
+            return fact if package.would_ship(json.loads(arguments)[0]) else Fact("unseen", unseen)
+        if question in _ABOUT_THE_REPOSITORY and fact.state in ("missing", "misnamed"):
+            return Fact("unknown", unseen)
+        return fact

@@ -1,0 +1,47 @@
+"""The target that answers questions about published releases."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from doctruth.errors import BrokenFileError
+from doctruth.releases.errors import OfflineError, ReleaseError, notify
+from doctruth.targets.package import Files
+from doctruth.targets.target import Fact, NotLockedError, Target
+from doctruth.targets.tree import Tree
+
+PUBLISHED = "published releases"
+Sources = Literal["lock", "lock-then-index", "index-then-lock"]
+
+
+class Published(Target):
+    """Its questions reach the releases through `doctruth.releases.catalog.catalog(tree)`.
+
+    `unanswered` holds the reason why some question found neither the index nor a locked answer.
+    """
+
+    def __init__(self, locked: Mapping[str, Fact], sources: Sources) -> None:
+        super().__init__(PUBLISHED, None, {})
+        self._tree = Files(PUBLISHED, {}, {})
+        self._locked, self._sources = locked, sources
+        self._is_offline = False
+        self.unanswered = ""
+
+    def _answer(self, key: str, compute: Callable[[Tree], Fact]) -> Fact:
+        if key in self._locked and self._sources != "index-then-lock":
+            return self._locked[key]
+        if self._sources == "lock":
+            raise NotLockedError(key)
+        try:
+            return compute(self._tree)
+        except ReleaseError as error:
+            return Fact("unknown", str(error))
+        except BrokenFileError as error:
+            return Fact("unknown", f"{error.path} cannot be read")
+        except OfflineError as error:
+            if not self._is_offline:
+                notify(str(error))
+            self._is_offline = True
+            if key in self._locked:
+                return self._locked[key]
+            self.unanswered = str(error)
+            return Fact("unknown", str(error))
