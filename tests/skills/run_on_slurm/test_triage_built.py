@@ -377,3 +377,39 @@ def test_the_text_stays_short_for_many_ranks_and_many_messages(run):
     assert report["ranks"] == list(range(0, 1024, 2))
     assert len(as_text(report).splitlines()) <= 30
     assert max(map(len, as_text(report).splitlines())) < 300
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "slurmstepd: error: pyxis: couldn't start container",
+        "slurmstepd-n1: error: pyxis: failed to import docker image",
+        "0: slurmstepd: error: spank: required plugin spank_pyxis.so: task_init() failed with rc=-1",
+        "slurmstepd: error: execve(): torchrun: No such file or directory",
+    ],
+)
+def test_a_task_that_never_started_is_no_rank_at_fault(run, said):
+    exited = "srun: error: n1: task 0: Exited with exit code 1"
+    report = run(said, exited)
+    assert told(report) == ("unknown", [])
+    assert [evidence["line"] for evidence in report["evidence"]] == [1, 2]
+    assert told(run(said, start(), raised(2, "ValueError: bad"), exited)) == ("exception", [2])
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Tip: raise the timeout if Watchdog caught collective operation timeout shows up.",
+        "Watchdog caught collective operation timeout means that a rank is late.",
+        f'If the log says "{timeout(3)}", look for the late rank.',
+        f"Search for `{timeout(3)}` first.",
+        "Last week it ended with '*** JOB 7 ON n1 CANCELLED AT 2026-01-01 DUE TO TIME LIMIT ***'.",
+    ],
+)
+def test_a_message_that_is_only_quoted_is_no_sign(run, prose):
+    assert run(prose)["cause"] == "unknown"
+    assert run(start(), prose)["cause"] == "none"
+
+
+def test_a_message_inside_json_is_a_sign(run):
+    assert run(start(), f'{{"log": "{timeout(3)}"}}')["cause"] == "hang"

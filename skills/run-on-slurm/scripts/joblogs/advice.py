@@ -93,6 +93,10 @@ ADVICE = {
         "Something failed, with no sign that this script knows.",
         "Read the log around the lines quoted, and ask sacct for the job's state and exit code.",
     ),
+    "never-ran": (
+        "Slurm could not start a task or its container, so no rank is at fault.",
+        "Check the image, the mounts and the program's path on the node that srun names.",
+    ),
     "not-started": (
         "The log shows neither a failure nor a training step.",
         "Add the job's other files. If it still runs, it is starting or waits at the rendezvous.",

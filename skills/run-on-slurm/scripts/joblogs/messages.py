@@ -103,6 +103,10 @@ BAD_NODE = re.compile(
 TASKS = re.compile(
     rf"error: (\S+): tasks? ([\d,-]+): (?:Exited with exit code (\d{{1,3}})|({SIGNAL}))"
 )
+NO_START = re.compile(
+    r"error: (?:pyxis: (?:couldn't start|failed to import|child \d+ failed| +\[ERROR\])|"
+    r"spank: required plugin \S+ (?:task_|user_)?init\w*\(\) failed|execve\(\): |TaskProlog failed)"
+)
 FIRST_EXIT = re.compile(
     r"failed \(exitcode: (-?\d{1,20})\) local_rank: (\d{1,4}) \(pid: (\d{1,20})\)"
 )
@@ -115,6 +119,12 @@ GROUP = re.compile(r"\[(?:PG (?:ID )?(\d{1,20})[^\]]*? ?)?Rank (\d{1,6})\]")
 WORK = re.compile(
     r"ast enqueued (?:NCCL )?work: (-?\d{1,20}), last completed (?:NCCL )?work: (-?\d{1,20})"
 )
+WATCHDOG = re.compile(
+    r"\] ?Watchdog caught collective|Watchdog caught collective operation timeout: Work|"
+    r"^Watchdog caught collective operation timeout\W*$"
+)
+# A sentence opens a quotation after a word; JSON and logfmt open a value after `:` or `=`.
+QUOTATION = re.compile(r"""`[^`]+`|“[^“”]+”|(?<=\w )(?:"[^"]+"|'[^']{25,}')""")
 NATIVE_ERROR = re.compile(r"(?:watchdog thread terminated with exception:|^ +what\(\):) +(.+)")
 USAGE_ERROR = re.compile(r"^\S+\.py: error: |: can't open file '|python[\d.]*: No module named ")
 SIMPLE = [
@@ -143,7 +153,13 @@ def kind_of_exception(text: str) -> Kind:
 
 
 def read(line: Line) -> list[Sign]:
-    """The signs in a line that stands by itself."""
+    """The signs in a line that stands by itself. A message that it only quotes is none."""
+    signs = _of_anyone(line)
+    unquoted = QUOTATION.sub("''", line.body) if signs else line.body
+    return signs if unquoted == line.body or _of_anyone(line._replace(body=unquoted)) else []
+
+
+def _of_anyone(line: Line) -> list[Sign]:
     return _of_slurm(line) or _of_torchrun(line) or _of_nccl(line) or _of_others(line)
 
 
@@ -158,6 +174,8 @@ def _of_slurm(line: Line) -> list[Sign]:
     if found := BAD_NODE.search(body):
         host = found[1] or found[2] or found[3]
         return [Sign(Kind.NODE_FAILURE, Writer(), clip(body), host=host)]
+    if NO_START.search(body):
+        return [Sign(Kind.NO_START, Writer(), clip(body))]
     if found := TASKS.search(body):
         code = int(found[3]) if found[3] else -SIGNALS[found[4]]
         signs = [
@@ -198,7 +216,7 @@ def _of_nccl(line: Line) -> list[Sign]:
         text = found[1].rpartition("with exception: ")[2]
         return [Sign(kind_of_exception(text), line.writer, clip(text), hooked=True)]
     work = WORK.search(body) if "enqueued" in body else None
-    if "Watchdog caught collective" in body:
+    if "Watchdog caught" in body and WATCHDOG.search(body):
         kind = Kind.TIMEOUT
     elif work and "periodically" not in body:
         kind = Kind.DUMP if "dump signal" in body or "global timeout" in body else Kind.WORK

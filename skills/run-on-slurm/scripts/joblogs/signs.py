@@ -33,6 +33,7 @@ class Kind(Enum):
     CLOSING = auto()
     FORCED = auto()  # SIGKILL for a rank that outlasted SIGTERM
     # What Slurm and the shell say
+    NO_START = auto()  # a task failed before its program ran, as when its container did not start
     TASK_EXIT = auto()
     SHELL_KILL = auto()
     TEARDOWN = auto()  # --kill-on-bad-exit at work

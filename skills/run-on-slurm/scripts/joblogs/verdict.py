@@ -34,7 +34,7 @@ def decide(job: Job) -> Verdict:
     faults = Faults(job)
     checks: list[Callable[[Faults], Verdict | None]] = [_finished, _host_memory, _raised]
     if not (stop and stop.kind is Kind.NODE_FAILURE):
-        checks += [_killed, _exited, _logged, _hang, _rendezvous, _network]
+        checks += [_never_ran, _killed, _exited, _logged, _hang, _rendezvous, _network]
     found = next((verdict for check in checks if (verdict := check(faults))), None)
     verdict = found or _stopped(job, stop) or _vanished(faults) or _quiet(faults)
     if found and stop and found.cause != "none":
@@ -85,6 +85,16 @@ def _of_exceptions(faults: Faults, signs: list[Sign]) -> Verdict:
     return Verdict(
         "exception", "raised-everywhere" if everywhere else "raised", signs, ranks, suspects
     )
+
+
+def _never_ran(faults: Faults) -> Verdict | None:
+    """Slurm reports such a task's exit like any other, but it never became a rank."""
+    job = faults.job
+    signs = [sign for sign in job.of(Kind.NO_START) if not job.progress_follows(sign)]
+    if not signs:
+        return None
+    exits = [s for s in job.of(Kind.EXIT, Kind.TASK_EXIT) if not s.precedes(signs[0])]
+    return Verdict("unknown", "never-ran", signs[:4] + exits[:1])
 
 
 def _killed(faults: Faults) -> Verdict | None:
