@@ -1,15 +1,17 @@
 """Comments that silence findings: `doctruth: ignore`, with rules and a reason if wanted."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 
-_DIRECTIVE = r"doctruth:\s*ignore\b(?!-)[ \t]*\[?(?P<rules>[\w, \t-]*?)\]?[ \t]*(?:--\s.*?)?"
-_IN_HTML = re.compile(rf"<!--\s*{_DIRECTIVE}\s*-->", re.S | re.I)
-_IN_CODE = re.compile(rf"(?<!\S)(?:#|//)\s*{_DIRECTIVE}$", re.I)
+_DIRECTIVE = r"doctruth: ?ignore\b(?!-) ?\[?(?P<rules>[\w, -]*?)\]? ?(?:-- .*)?"
+_IN_HTML = re.compile(rf"<!-- ?{_DIRECTIVE} ?-->", re.I)
+_OPENING_IN_CODE = re.compile(r"(?<!\S)(?:#|//)\s*(?=doctruth:\s*ignore)", re.I)
+_IN_CODE = re.compile(_DIRECTIVE, re.I)
 
 
 @dataclass
@@ -33,27 +35,27 @@ def _rules(match: re.Match[str]) -> tuple[str, ...]:
 def _in_markdown(document: Document) -> Iterator[Silencer]:
     lines = document.text.split("\n")
     for comment in document.comments:
-        if match := _IN_HTML.fullmatch(comment.text):
+        if match := _IN_HTML.fullmatch(" ".join(comment.text.split())):
             first, last = comment.line, comment.line + comment.text.count("\n")
             if not "\n".join(lines[first - 1 : last]).replace(comment.text, "").strip(" \t>"):
-                following = (block for block in document.blocks if block[0] > last)
-                first, last = next(following, (first, last))
+                index = bisect_right(document.blocks, last, key=lambda block: block[0])
+                first, last = (*document.blocks[index : index + 1], (first, last))[0]
             yield Silencer(comment, _rules(match), first, last)
 
 
 def _in_code(source: Snippet) -> Iterator[Silencer]:
     lines = source.lines() if "doctruth" in source.text.lower() else []
     for index, line in enumerate(lines):
-        if match := _IN_CODE.search(line.text.rstrip()):
+        opening = _OPENING_IN_CODE.search(line.text)
+        if opening and (match := _IN_CODE.fullmatch(" ".join(line.text[opening.end() :].split()))):
             # A command that is continued with `\` has room for a comment only above or at its end.
-            first = last = min(index + (not line.text[: match.start()].strip()), len(lines) - 1)
+            first = last = min(index + (not line.text[: opening.start()].strip()), len(lines) - 1)
             while first > 0 and lines[first - 1].text.endswith("\\"):
                 first -= 1
             while last + 1 < len(lines) and lines[last].text.endswith("\\"):
                 last += 1
-            yield Silencer(
-                line.cut(*match.span()), _rules(match), lines[first].line, lines[last].line
-            )
+            token = line.cut(opening.start()).strip()
+            yield Silencer(token, _rules(match), lines[first].line, lines[last].line)
 
 
 def find_silencers(document: Document) -> list[Silencer]:

@@ -72,8 +72,8 @@ def _check_limits(path: str, loader: Any) -> None:
             aliased += node.size
             if node.is_open:
                 fault = f"the alias *{event.anchor} stands inside its own value"
-            elif aliased > limits.MOST_ALIASED:
-                fault = f"its aliases expand past the limit of {limits.MOST_ALIASED:,} characters"
+            elif aliased > limits.MOST_EXPANDED:
+                fault = f"its aliases expand past the limit of {limits.MOST_EXPANDED:,} characters"
         if len(above) - 1 + node.depth > limits.DEEPEST_NESTING:
             fault = fault or limits.TOO_DEEP
         if fault:

@@ -11,13 +11,13 @@ from doctruth.documents.wording import Wording
 
 Stance = Literal["has", "lacks", "is"]
 
-_FILE = r"(?:[\w./-]*/)?(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)"
+_FILE = r"(?:(?<![\w./-])[\w./-]*/)?(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)"
 _SUBJECT = re.compile(
     r"(?<![\w-])addopts\b|pytest\.(?:ini|toml)\b|\[tool[.:]pytest[\w.]*\]"
     r"|pytest(?:'s)? +(?:default )?(?:config(?:uration)?|settings|defaults|ini)\b"
     r"|(?:default pytest|pytest's default) +(?:options|flags|arguments|args)"
-    r"|pytest +(?=is (?:configured|set up))|by default,? +pytest|pytest(?= .*\bby default)"
-    rf"|{_FILE}(?=.*\bpytest\b)",
+    r"|pytest +(?=is (?:configured|set up))|by default,? +pytest|pytest(?= .{0,500}\bby default)"
+    rf"|{_FILE}(?=.{0, 500}\bpytest\b)",
     re.I,
 )
 _PRONOUN = re.compile(r"\W*(it|they)\b", re.I)

@@ -4,13 +4,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
-from doctruth import formats
+from doctruth import formats, limits
 from doctruth.documents.snippet import Snippet
 from doctruth.errors import BrokenFileError
 
-_BLOCK = re.compile(r"\A(\s*\n)?---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.S | re.M)
+_BLOCK = re.compile(r"\A(\s*\n)?+---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.S | re.M)
 _ONE_LINE_FIELD = re.compile(r"^([\w -]+):[ \t]+(?![|>][-+\d]*[ \t]*$)(\S.*)$", re.M)
 
 
@@ -39,6 +37,8 @@ class Frontmatter:
 def _is_yaml(text: str) -> bool:
     try:
         formats.parse_yaml("", text)
+    except limits.LimitError:
+        return True
     except BrokenFileError:
         return False
     return True
@@ -59,20 +59,33 @@ def _mask_bad_values(block: Snippet) -> tuple[str, dict[int, Snippet]]:
     return text, masked
 
 
+def _parse(path: str, block: Snippet) -> tuple[Any, Any, dict[int, Snippet]]:
+    """The value, its node, and the values that had to be masked. Raises BrokenFileError."""
+    limits.check_passage(path, "it", block.text, 1)
+    try:
+        return *formats.parse_yaml(path, block.text), {}
+    except limits.LimitError:
+        raise
+    except BrokenFileError:
+        source, masked = _mask_bad_values(block)
+        return *formats.parse_yaml(path, source), masked
+
+
 def read_frontmatter(path: str, text: str) -> Frontmatter | None:
     match = _BLOCK.match(text)
     if match is None:
         return None
+    from yaml import MappingNode, ScalarNode
+
     block = Snippet(text).cut(*match.span(2))
     result = Frontmatter(block.line - 1, block.line + block.text.count("\n"))
-    source, masked = (block.text, {}) if _is_yaml(block.text) else _mask_bad_values(block)
     try:
-        data, node = formats.parse_yaml(path, source)
+        data, node, masked = _parse(path, block)
     except BrokenFileError as error:
         line = min(error.line + block.line - 1, result.last_line)
         result.error = BrokenFileError(path, error.reason, line, error.column)
         return result
-    if not isinstance(node, yaml.MappingNode) or not isinstance(data, dict):
+    if not isinstance(node, MappingNode) or not isinstance(data, dict):
         if node is not None:
             result.error = BrokenFileError(path, "not a list of `key: value` lines", block.line)
         return result
@@ -83,7 +96,7 @@ def read_frontmatter(path: str, text: str) -> Frontmatter | None:
         if str(key.value) in result.fields:
             result.duplicates.append(name)
         is_masked = value.start_mark.index in masked
-        is_plain = isinstance(value, yaml.ScalarNode) and not value.style
+        is_plain = isinstance(value, ScalarNode) and not value.style
         parsed = " ".join(written.text.split()) if is_masked else data.get(str(key.value))
         result.fields[str(key.value)] = Field(name, written, parsed, is_plain and not is_masked)
     return result

@@ -8,18 +8,22 @@ from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from doctruth import limits
 from doctruth.documents.document import Document, Fence, Link, Passage
 from doctruth.documents.frontmatter import read_frontmatter
 from doctruth.documents.snippet import Snippet
 
 InlineRule = Callable[[StateInline, bool], bool]
 _PROSE_FIELD = re.compile(r"description|when.to.use|(do.not.)?trigger.when", re.I)
-_HTML_LINK = re.compile(r"<(?:a|img|source)\s[^>]*?(?:href|src)=[\"']([^\"']+)", re.I)
-_HTML_ANCHOR = re.compile(r"<\w+\s[^>]*?\b(?:id|name)=[\"']?([^\"'\s>]+)", re.I)
+_HTML_LINK = re.compile(r"<(?:a|img|source)\s[^<>]*?(?:href|src)=[\"']([^\"']+)", re.I)
+_HTML_ANCHOR = re.compile(r"<\w+\s[^<>]*?\b(?:id|name)=[\"']?([^\"'\s>]+)", re.I)
 _COMMENT = re.compile(r"<!--.*?-->", re.S)
+# An image that is written into the doc. Nothing in it is a claim, and it counts toward no limit.
+_EMBEDDED = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 
 
 def _with_span(rule: InlineRule, kind: str) -> InlineRule:
@@ -36,9 +40,25 @@ def _with_span(rule: InlineRule, kind: str) -> InlineRule:
     return positioned
 
 
+def _check_limits(state: StateCore) -> None:
+    """Between the reading of blocks and that of the text in them."""
+    for token in state.tokens:
+        if token.map and not state.inlineMode:
+            path, line = state.env["path"], token.map[0] + 1
+            if token.level >= limits.DEEPEST_NESTING - 2:
+                raise limits.LimitError(path, limits.TOO_DEEP, line)
+            if token.type == "inline":
+                limits.check_passage(path, "this paragraph", _EMBEDDED.sub("", token.content), line)
+            elif token.content:
+                limits.check_code(path, _EMBEDDED.sub("", token.content), line)
+
+
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"store_labels": True}).enable("table")
+    # markdown-it drops what is nested deeper, without a word.
+    options = {"store_labels": True, "maxNesting": limits.DEEPEST_NESTING}
+    parser = MarkdownIt("commonmark", options).enable("table")
+    parser.core.ruler.after("block", "limits", _check_limits)
     parser.inline.ruler.at("backticks", _with_span(rules_inline.backtick, "code_inline"))
     parser.inline.ruler.at("link", _with_span(rules_inline.link, "link_open"))
     parser.inline.ruler.at("image", _with_span(rules_inline.image, "image"))
@@ -54,7 +74,7 @@ def slug(title: str) -> str:
 
 def _language(info: str) -> str:
     """`bash` for `bash`, `Bash title="x"`, `{.bash}` and `{code-block} bash`."""
-    match = re.match(r"(?:\{code(?:-block|-cell)?\}\s*)?[{. ]*([A-Za-z][\w+-]*)(?![\w/.])", info)
+    match = re.match(r"(?:\{code(?:-block|-cell)?\}\s*+)?[{. ]*([A-Za-z][\w+-]*)(?![\w/.])", info)
     return match[1].lower() if match else ""
 
 
@@ -71,7 +91,7 @@ class _Reader:
         self.slugs: Counter[str] = Counter()
 
     def read(self, body: str) -> None:
-        env: dict[str, Any] = {}
+        env: dict[str, Any] = {"path": self.document.path}
         tokens = _parser().parse(body, env)
         for index, token in enumerate(tokens):
             self._follow_structure(token)
@@ -110,7 +130,8 @@ class _Reader:
     def _locate(self, content: str, row: int) -> Snippet:
         """Block content has lost its indentation and markers; find each line again."""
         offsets = []
-        for text, line in zip(content.split("\n"), self.lines[row:], strict=False):
+        rows = content.split("\n")
+        for text, line in zip(rows, self.lines[row : row + len(rows)], strict=False):
             bare = text.strip()
             offsets.append(max(line.rfind(bare), 0) - (len(text) - len(text.lstrip())))
         return Snippet(content, row + 1, tuple(offsets))
@@ -145,6 +166,9 @@ class _Reader:
         self.slugs[name] += 1
 
     def add(self, passage: Passage, children: Sequence[Token]) -> None:
+        if ";base64," in passage.source.text:
+            blanked = _EMBEDDED.sub(lambda match: "=" * len(match[0]), passage.source.text)
+            passage.source = passage.source.rewritten(blanked)
         text = passage.source.text
         for child in children:
             if "span" not in child.meta:
@@ -169,8 +193,9 @@ class _Reader:
         self.document.passages.append(passage)
 
     def _html(self, source: Snippet) -> None:
-        self.document.comments += [source.cut(*m.span()) for m in _COMMENT.finditer(source.text)]
-        shown = _COMMENT.sub(lambda m: " " * len(m[0]), source.text)
+        closed = "".join(source.text.rpartition("-->")[:2])
+        self.document.comments += [source.cut(*m.span()) for m in _COMMENT.finditer(closed)]
+        shown = _COMMENT.sub(lambda m: " " * len(m[0]), closed) + source.text[len(closed) :]
         self.document.anchors += _HTML_ANCHOR.findall(shown)
         self.document.links += [
             Link(m[1], source.cut(*m.span(1))) for m in _HTML_LINK.finditer(shown)
@@ -185,7 +210,8 @@ class _Reader:
 
 
 def read_markdown(document: Document) -> None:
-    """Fill in the parts of a document from its text."""
+    """Fill in the parts of a document from its text. Raises LimitError."""
+    limits.check_length(document.path, document.text, limits.LARGEST_DOC)
     reader = _Reader(document)
     body = document.text
     document.frontmatter = front = read_frontmatter(document.path, body)

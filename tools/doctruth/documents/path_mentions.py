@@ -22,8 +22,8 @@ _EXTENSION = re.compile(
     r"|[cm]?jsx?|tsx?|rs|go|c|cc|cpp|h|hpp|cuh?|java|kt|rb|swift|html|s?css|xml|csv|sql|proto|mk"
     r"|cmake|jinja|j2|png|svg|pdf)$"
 )
-_PATH = re.compile(r"(?![-@])(?:[\w@.*?+~/-]|\{[\w,.* -]*\}|<[\w -]+>|\$\{?\w+\}?)+")
-_CITATION = re.compile(r"[:#]L?\d+([-–:,] ?L?\d+)*$")
+_PATH = re.compile(r"(?![-@])(?:[\w@.*?+~/-]|\{[\w,.* -]*\}|<[\w -]+>|\$\{?\w++\}?)++")
+_CITATION = re.compile(r"[:#]L?\d+([-–:,] ?L?\d+){0,20}$")
 _CITED_BEFORE = re.compile(r"\blines? ([\d–-]+) (?:of|in) `$", re.I)
 _CITED_AFTER = re.compile(r"`,? \(?(?:at )?lines? ([\d–-]+)")
 _IN_PROSE = re.compile(r"(?<![^\s(*\"])[\w.-]+(/[\w.-]+)+\.\w+(:\d+(-\d+)?)?(?![\w/]|\]\()")
@@ -37,7 +37,8 @@ _READERS = re.compile(r"cat|less|head|tail|diff|wc")
 _NEED_NOTHING = re.compile(r"mkdir|touch|tee|rm|wget|curl|test|\[|echo|printf|unzip|tar|ln")
 _FILE_FLAGS = {"pip": ("-r", "--requirement"), "uv": ("-r",), "docker": ("-f", "--file")}
 _OUTPUT_FLAG = re.compile(
-    r"-o|--?(\w+[-_])*(out|output|save|log|logs|dest|report|junitxml|cache)([-_]\w+)*"
+    r"-o|--?(?=\w(?:\w|-(?=\w))*+$)(?:[\w-]*[-_])?"
+    r"(out|output|save|log|logs|dest|report|junitxml|cache)(?:[-_][\w-]+)?"
 )
 
 
@@ -103,7 +104,7 @@ def _test_paths(launch: Launch) -> list[Word]:
     if any(flag.value == "--pyargs" for flag, _ in options):
         return []
     # What follows a plugin's option may be its value.
-    values = [b for a, b in pairwise(launch.args) if a.value[:2] == "--" and a.value not in PYTEST]
+    values = {b for a, b in pairwise(launch.args) if a.value[:2] == "--" and a.value not in PYTEST}
     return [w for w in operands if ".py" in w.value or ("/" in w.value and w not in values)]
 
 
@@ -132,15 +133,13 @@ def _in_launch(script: Script, launch: Launch) -> Iterator[PathMention]:
 
     if launch.kind == "script":
         # With no folder and no interpreter before it, the shell would look on PATH.
-        is_on_path = "/" not in launch.name and any(
-            c.words[0].token == launch.token for c in script.commands
-        )
+        is_on_path = "/" not in launch.name and launch.token in script.heads
         yield from mention(launch.token, launch.name, "named" if is_on_path else "run")
     values = [word.value for word in launch.args]
     reads_history = launch.name == "git" and {"show", "log"} & set(values)
     if _NEED_NOTHING.fullmatch(launch.name) or reads_history:
         return
-    needed, destination = _needed_by(launch), _destination(launch)
+    needed, destination = set(_needed_by(launch)), _destination(launch)
     for previous, word in zip(["", *values], launch.args, strict=False):
         key, equals, value = word.value.partition("=")
         flag, operand = (key, word.part(value)) if equals else (previous, word)

@@ -13,6 +13,7 @@ _WORD = re.compile(
     r"(?<![\w./:@$<{#-])(?P<sigil>[/$]?)(?P<name>[a-z][a-z\d]*(?:[-_][a-z\d]+)*)"
     r"(?![\w/>}-]|[.:]\w)"
 )
+_NEAR = 300
 _MARKS = ("`", "*", '"', "'")
 _OTHERS = r"[`*]+[\w-]+[`*]+"
 _AND = r"(,| and| or|, and|, or) (the )?"
@@ -108,17 +109,21 @@ def _sources(document: Document) -> Iterator[tuple[Snippet, Passage | None]]:
 def skill_mentions(document: Document, suspects: Collection[str]) -> Iterator[SkillMention]:
     """Each word with a cue, and each of `suspects` wherever it stands."""
     for source, passage in _sources(document):
-        text, hidden = source.text, passage.hidden_spans if passage else []
+        text = source.text
+        hidden = (
+            {index for span in passage.hidden_spans for index in range(*span)} if passage else ()
+        )
         for match in _WORD.finditer(text):
             name, (start, end) = match["name"], match.span()
-            is_plain = "-" not in name and not text[:start].endswith(_MARKS)
+            is_plain = "-" not in name and not text.endswith(_MARKS, 0, start)
             if is_plain and match["sigil"] != "/" and name not in suspects:
                 continue
-            if any(a <= start < b for a, b in hidden) or (
-                match["sigil"] == "$" and "-" not in name
-            ):
+            if start in hidden or (match["sigil"] == "$" and "-" not in name):
                 continue
-            wording = passage.wording(start, end) if passage else Wording(text[:start], text[end:])
+            if passage:
+                wording = passage.wording(start, end)
+            else:
+                wording = Wording(text[max(0, start - _NEAR) : start], text[end : end + _NEAR])
             if match["sigil"]:
                 cue = _command_cue(name, wording)
                 # In code, "run /usr-data" is a path.

@@ -1,6 +1,11 @@
 """Text that knows where it stands in its file."""
 
+import re
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
+
+_FEW_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -18,12 +23,21 @@ class Snippet:
     def column(self) -> int:
         return self._offset(0) + 1
 
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def _row_and_column(self, index: int) -> tuple[int, int]:
+        if index < _FEW_CHARACTERS:
+            return self.text.count("\n", 0, index), index - self.text.rfind("\n", 0, index) - 1
+        row = bisect_right(self._line_starts, index) - 1
+        return row, index - self._line_starts[row]
+
     def cut(self, start: int, end: int | None = None) -> "Snippet":
         text = self.text[start:end]
-        row = self.text.count("\n", 0, start)
-        offset = self._offset(row) + start - self.text.rfind("\n", 0, start) - 1
+        row, column = self._row_and_column(start)
         later = self.offsets[row + 1 : row + 1 + text.count("\n")]
-        return Snippet(text, self.line + row, (offset, *later))
+        return Snippet(text, self.line + row, (self._offset(row) + column, *later))
 
     def find(self, text: str, start: int = 0) -> "Snippet":
         """The first `text` inside, or the whole snippet where it is spelt another way."""

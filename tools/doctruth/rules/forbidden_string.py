@@ -1,20 +1,51 @@
 """Strings that the settings keep out of the docs."""
 
+import re
 from collections.abc import Iterator
 
+from doctruth import limits, timed_search
 from doctruth.claims import Claim, Context, Example, Rule, refuted, settled
 from doctruth.documents.document import Document
+from doctruth.errors import UsageError
+
+
+def _is_plain(pattern: re.Pattern[str]) -> bool:
+    """With no repetition and no group, it cannot backtrack."""
+    return not re.search(r"[*+?{(]", re.sub(r"(?s)\\.", "", pattern.pattern))
+
+
+def _search(context: Context) -> dict[str, list[tuple[int, int]]]:
+    """The spans of forbidden text in each doc."""
+    patterns, file = context.settings.forbidden, context.settings.file
+    texts = [document.text for document in context.documents]
+    found = [timed_search.spans(pattern, texts) for pattern in patterns if _is_plain(pattern)]
+    if risky := [pattern for pattern in patterns if not _is_plain(pattern)]:
+        seconds = limits.PATTERN_SECONDS + sum(map(len, texts)) // limits.MEGABYTE
+        try:
+            found += timed_search.timed_spans(risky, texts, seconds, limits.PROGRAM_SECONDS)
+        except timed_search.TooSlowError as error:
+            raise UsageError(
+                f"{file}: `forbidden-patterns` holds `{error.pattern}`, which did not finish within "
+                f"the limit of {seconds} seconds. Simplify it: a repetition inside another, as in "
+                "`(a+)+`, is the usual cause."
+            ) from None
+        except OSError as error:
+            raise UsageError(
+                f"{file}: `forbidden-patterns` needs a second Python process, which did not start: "
+                f"{error.strerror}. Use `forbidden`, which does not."
+            ) from None
+    return {
+        document.path: [span for spans in found for span in spans[index]]
+        for index, document in enumerate(context.documents)
+    }
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
-    for pattern in context.settings.forbidden:
-        for match in pattern.finditer(document.text):
-            if match[0]:
-                verdict = refuted(
-                    f"`{match[0]}` must not stand in the docs",
-                    f"{context.settings.file} forbids it",
-                )
-                yield settled(document.source.cut(*match.span()), verdict)
+    source = document.source
+    for span in context.once(_search)[document.path]:
+        token = source.cut(*span)
+        message = f"`{token.text}` must not stand in the docs"
+        yield settled(token, refuted(message, f"{context.settings.file} forbids it"))
 
 
 RULE = Rule(

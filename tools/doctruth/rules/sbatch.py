@@ -61,7 +61,7 @@ def _arguments(line: Snippet, start: int, expands: bool) -> Iterator[tuple[Snipp
             )
         takes_value = bool(SBATCH.get(word[0]))
     # Braces may be a template's own field, as in `${{ x }}`; `--wrap` goes to a shell.
-    variables = re.finditer(r"(?<!\\)\$(\{\w[^}]*\}|\w+|\(.*?\))", filled)
+    variables = re.finditer(r"(?<!\\)\$(\{\w[^}]{0,200}\}|\w+|\(.{0,200}?\))", filled)
     for variable in variables if not expands and "--wrap" not in text else ():
         near = {
             "SLURM_JOB_ID": "%j",
@@ -135,7 +135,7 @@ def _claims(document: Document, _context: Context) -> Iterator[Claim]:
         for token, verdict in _arguments(code.token, len("#SBATCH"), expands=False):
             yield settled(token, verdict, hedged=code.wording.denies)
     for script in scripts(document):
-        if re.search(r"(?im)^\s*#.?[sbatch]{5}", script.source.text):
+        if re.search(r"(?im)^[^\S\n]*#.?[sbatch]{5}", script.source.text):
             for token, verdict in _directives(script.source):
                 yield settled(token, verdict, hedged=script.wording(token.line).is_elsewhen)
 

@@ -1,11 +1,8 @@
 """Shell fences and templates, parsed by bash itself."""
 
-import os
 import re
-import shutil
-import subprocess
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 
 from doctruth.claims import (
     VERIFIED,
@@ -19,46 +16,43 @@ from doctruth.claims import (
     warned,
 )
 from doctruth.documents.document import Document, Fence
+from doctruth.shell import bash
 from doctruth.shell.placeholders import fill_placeholders
 from doctruth.shell.scripts import Script, scripts
 
-_COMPLAINT = re.compile(r"line (\d+): (.*)")
+_complaint = lru_cache(maxsize=1024)(bash.complaint)
 
 
-@cache
-def _bash_complaint(text: str) -> tuple[int, str] | None:
-    """What `bash -n` says first, with its line. Raises OSError if there is no bash."""
-    bash = shutil.which("bash")
-    if bash is None:
-        raise FileNotFoundError("bash")
-    # An empty environment keeps BASH_ENV and exported functions from running.
-    done = subprocess.run(
-        [bash, "--norc", "--noprofile", "-O", "extglob", "-n"],
-        input=text.encode(errors="replace"),
-        capture_output=True,
-        env={"LC_ALL": "C", "PATH": os.defpath},
-        check=False,
-    )
-    match = _COMPLAINT.search(done.stderr.decode(errors="replace"))
-    if match is None:
-        return (1, "bash rejects it") if done.returncode else None
-    opened = re.search(r"here-document at line (\d+)|on line (\d+)", match[2])
-    return int(opened[opened.lastindex or 0] if opened else match[1]), match[2].removeprefix(
-        "warning: "
-    )
+def _declared(document: Document) -> Iterator[Script]:
+    for script in scripts(document):
+        is_declared = script.is_declared and isinstance(script.origin, Fence)
+        if is_declared and script.source.text.strip() and not script.refusal:
+            yield script
 
 
-def _syntax(script: Script) -> Claim:
+def _known_to_parse(context: Context) -> set[str]:
+    found = (script for document in context.documents for script in _declared(document))
+    return bash.known_to_parse([fill_placeholders(script.source.text) for script in found])
+
+
+def _fault(text: str, context: Context) -> tuple[int, str] | None:
+    filled = fill_placeholders(text)
+    # A script that parses as it stands is right, whatever in it looks like a placeholder.
+    if filled in context.once(_known_to_parse) or not (_complaint(filled) and _complaint(text)):
+        return None
+    if ";;" in text and not re.search(r"\bcase\s", text):
+        # Branches for the reader to add to a `case`.
+        return _complaint(f"case x in {filled}\nesac")
+    return _complaint(filled)
+
+
+def _syntax(script: Script, context: Context) -> Claim:
     text = script.source.text
     lines = [line for line in script.source.lines() if line.text.strip()]
     try:
-        # A script that parses as it stands is right, whatever in it looks like a placeholder.
-        complaint = _bash_complaint(text) and _bash_complaint(fill_placeholders(text))
+        complaint = _fault(text, context)
     except OSError:
         return settled(lines[0], unverifiable("bash is not installed"))
-    if complaint and ";;" in text and not re.search(r"\bcase\s", text):
-        # Branches for the reader to add to a `case`.
-        complaint = _bash_complaint(f"case x in {fill_placeholders(text)}\nesac")
     if complaint is None:
         return settled(lines[0], VERIFIED)
     number = script.source.line + complaint[0] - 1
@@ -70,19 +64,19 @@ def _syntax(script: Script) -> Claim:
         else "bash cannot parse this"
     )
     verdict = refuted(problem, f"bash -n: {reason}")
-    is_excerpt = bool(re.search(r"(?m)^\s*(\.\.\.|…)\s*$", text)) or bool(
+    is_excerpt = bool(re.search(r"(?m)^[^\S\n]*(\.\.\.|…)[^\S\n]*$", text)) or bool(
         re.search(r"(^| )(\.\.\.|…)( |$)", line.text)
     )
     return Claim(line, lambda: verdict, is_excerpt or script.wording(line.line).denies)
 
 
-def _claims(document: Document, _context: Context) -> Iterator[Claim]:
-    for script in scripts(document):
-        if not (
-            script.is_declared and isinstance(script.origin, Fence) and script.source.text.strip()
-        ):
-            continue
-        yield _syntax(script)
+def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    for script in (script for script in scripts(document) if script.refusal):
+        first = script.source.strip().lines()[0]
+        verdict = refuted("this shell was not checked; simplify it", script.refusal)
+        yield settled(first.cut(0, 80), verdict)
+    for script in _declared(document):
+        yield _syntax(script, context)
         for match in re.finditer(
             r"(?m)^[^#\n'\"]*\s(\\[ \t]+(#.*)?)\n(?=\s*\S)", script.source.text
         ):

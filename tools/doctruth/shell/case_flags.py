@@ -34,8 +34,8 @@ def read_case_flags(text: str) -> FlagSet:
                         result.doubt("it keeps the arguments that it does not know")
                 elif pattern.startswith("-") and pattern != "--":
                     result.doubt(f"it matches flags by the pattern {pattern}")
-    code = re.sub(r"(?m)^\s*#.*|\bfor\s+\w+\s+in\s+\S+", "", text)
-    functions = re.findall(r"(?m)^\s*(?:function\s+)?([\w-]+)\s*\(\)", code)
+    code = re.sub(r"(?m)^[ \t]*#.*|\bfor\s+\w+\s+in\s+\S+", "", text)
+    functions = re.findall(r"(?m)^[ \t]*(?:function\s+)?([\w-]+)\s*\(\)", code)
     for line in code.split("\n"):
         if _ALL_ARGUMENTS.search(line) and not re.match(r"\s*(echo|printf)\b", line):
             if line.split()[0] not in functions:

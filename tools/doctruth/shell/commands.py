@@ -9,12 +9,14 @@ from functools import cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from doctruth import limits
 from doctruth.documents.snippet import Snippet
 from doctruth.shell.placeholders import fill_placeholders
 
 REPOSITORY_ROOT = "$REPO_ROOT"
 UNKNOWN_FOLDER = "$?"
 _SCOPES = {"subshell", "command_substitution", "process_substitution", "function_definition"}
+_NODES_IN_A_LEVEL = 4
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
 
 
@@ -64,7 +66,8 @@ def change_folder(folder: str, destination: str) -> str:
         return destination
     path = posixpath.normpath(posixpath.join(folder, destination))
     climbed_out_of_blank = folder.startswith(("$", "<", "{", "~")) and path[0] != folder[0]
-    return UNKNOWN_FOLDER if climbed_out_of_blank else "" if path == "." else path
+    is_lost = climbed_out_of_blank or len(path) > limits.LONGEST_GLOB
+    return UNKNOWN_FOLDER if is_lost else "" if path == "." else path
 
 
 class _Reader:
@@ -74,6 +77,17 @@ class _Reader:
         self.previous: list[str] = []
         self.variables: dict[str, list[Word]] = {}
         self.commands: list[Command] = []
+        self.expanded = 0
+        self.is_session = bool(re.search(r"^#!|\bclone\b", source.text))
+
+    def _variable(self, name: str) -> list[Word]:
+        """`a=$a$a` doubles with each line, so every use is counted."""
+        known = self.variables.get(name, [])
+        self.expanded += sum(len(word.value) + 8 for word in known)
+        if self.expanded > limits.MOST_EXPANDED:
+            reason = f"its variables expand past the limit of {limits.MOST_EXPANDED:,} characters"
+            raise limits.LimitError("", reason)
+        return known
 
     def _text(self, node: Node) -> str:
         return self.source.text[node.start_byte : node.end_byte]
@@ -85,7 +99,7 @@ class _Reader:
         if node.type == "ansi_c_string":
             return text[2:-1]
         if node.type in _EXPANSIONS:
-            known = self.variables.get(text.strip("${}"), [])
+            known = self._variable(text.strip("${}"))
             if len(known) == 1:
                 return known[0].value
             return REPOSITORY_ROOT if "rev-parse --show-toplevel" in text else text
@@ -110,7 +124,7 @@ class _Reader:
             whole = re.fullmatch(
                 r'"\$\{(\w+)\[[@*]\]\}"|\$\{?(\w+)(?:\[[@*]\])?\}?', self._text(node)
             )
-            if whole and len(known := self.variables.get(whole[1] or whole[2], [])) > 1:
+            if whole and len(known := self._variable(whole[1] or whole[2])) > 1:
                 words += known
                 continue
             value = self._value(node)
@@ -142,11 +156,7 @@ class _Reader:
                 words = [
                     Word(m[0], inner.cut(*m.span())) for m in re.finditer(r"[^\s\\]+", inner.text)
                 ]
-        earlier = (
-            self.variables.get(self._text(name), [])
-            if "+=" in map(self._text, node.children)
-            else []
-        )
+        earlier = self._variable(self._text(name)) if "+=" in map(self._text, node.children) else []
         # `ROOT=/path/to/it` says less about a folder than the variable's name does.
         is_outside = len(words) == 1 and re.match(r"[/~<{]|\$(?!REPO_ROOT)", words[0].value)
         self.variables[self._text(name)] = [] if is_outside else earlier + words
@@ -185,47 +195,43 @@ class _Reader:
             self.previous.append(self.folder)
             self.folder = change_folder(self.folder, operands[0] if operands else "~")
 
-    def _start_afresh(self, node: Node) -> None:
+    def _start_afresh(self, previous: Node, node: Node) -> None:
         """A list of recipes, each after a blank line and its comment, is not one session."""
-        previous = node.prev_named_sibling
-        if previous is None or self.folder.startswith(("/", "~", "$", "<", "{", "..")):
+        if self.is_session or self.folder.startswith(("/", "~", "$", "<", "{", "..")):
             return
         is_apart = self.source.text.count("\n", previous.end_byte, node.start_byte) > 1
         is_recipe = is_apart and node.type == "comment"
         is_one_liner = previous.type == "list" and self._text(previous).startswith("cd ")
         is_next = is_apart or node.type == "comment" or self._text(node).startswith("cd ")
-        if (is_recipe or (is_one_liner and is_next)) and not re.search(
-            r"^#!|\bclone\b", self.source.text
-        ):
+        if is_recipe or (is_one_liner and is_next):
             self.folder = self.start
 
-    def visit(self, node: Node, redirects: list[Node]) -> None:
+    def visit(self, node: Node, redirects: list[Node], above: tuple[str, ...] = ()) -> None:
+        if len(above) > _NODES_IN_A_LEVEL * limits.DEEPEST_NESTING:
+            raise limits.LimitError("", limits.TOO_DEEP)
         folder = self.folder
         if node.type == "command":
             self._command(node, redirects)
-        elif node.type == "variable_assignment" and not (
-            node.parent and node.parent.type == "command"
-        ):
+        elif node.type == "variable_assignment" and above[-1:] != ("command",):
             self._assign(node)
         elif node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
             self.variables.pop(self._text(variable), None)
-        last = node.named_children[-1] if node.named_children else None
-        for child in node.named_children:
-            if node.type == "program":
-                self._start_afresh(child)
+        children, above = node.named_children, (*above, node.type)
+        last = children[-1] if children else None
+        for index, child in enumerate(children):
+            if index and node.type == "program":
+                self._start_afresh(children[index - 1], child)
             if node.type == "redirected_statement" and child == node.child_by_field_name("body"):
-                self.visit(child, node.children_by_field_name("redirect") + redirects)
+                self.visit(child, node.children_by_field_name("redirect") + redirects, above)
             else:
                 inherits = child == last and node.type in ("list", "pipeline", "negated_command")
-                self.visit(child, redirects if inherits else [])
+                self.visit(child, redirects if inherits else [], above)
         if node.type in _SCOPES:
             self.folder = folder
 
 
 def read_commands(source: Snippet, folder: str = "") -> list[Command]:
+    """Raises LimitError."""
     reader = _Reader(source, folder)
-    try:
-        reader.visit(syntax_tree(source.text), [])
-    except RecursionError:
-        return []
+    reader.visit(syntax_tree(source.text), [])
     return reader.commands

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -41,16 +42,16 @@ def split_options(
     """Options with their values, and operands, for a program that takes them in any order."""
     found: list[tuple[Word, Word | None]] = []
     operands: list[Word] = []
-    rest = list(args)
+    rest = deque(args)
     while rest:
-        word = rest.pop(0)
+        word = rest.popleft()
         name, equals, value = word.value.partition("=")
         if word.value == "--":
-            return found, operands + rest
+            return found, [*operands, *rest]
         if not re.match(r"--?[A-Za-z]", name):
             operands.append(word)
         elif name.startswith("--"):
-            given = rest.pop(0) if not equals and table.get(name) and rest else None
+            given = rest.popleft() if not equals and table.get(name) and rest else None
             attached = Word(value, word.token.find(value, len(name))) if equals else None
             found.append((word.part(name), attached or given))
         else:
@@ -59,7 +60,7 @@ def split_options(
                 if table.get(flag.value) or flag.value not in table:
                     takes_next = table.get(flag.value) and not tail and rest
                     found.append(
-                        (flag, rest.pop(0) if takes_next else word.part(tail) if tail else None)
+                        (flag, rest.popleft() if takes_next else word.part(tail) if tail else None)
                     )
                     break
                 found.append((flag, None))

@@ -4,11 +4,11 @@ import re
 
 # `<DIR>` and `<run id>`, but not the redirections in `cmd <in >out`, `<(cmd)` or `<<EOF`.
 _ANGLED = r"(?<!<)<(?![\s(&<])[^<>\n;&$]*[^\s<>;&$](?:(?<!\s\d)>|>(?=[;)\"\n]|$))|<(?<!<<)[\w.…]>"
-_TEMPLATED = r"\$?\{\{[^{}\n]*\}\}|\{%[^\n]*?%\}"
+_TEMPLATED = r"\$?\{\{[^{}\n]*\}\}|\{%[^\n]{0,500}?%\}"
 # Usage lines: `[a|b]` and `[--flag (x)]`.
-_CHOICE = r"(?<![\[\w$])\[(?![\s\[])[^\[\]\n;&$'\"]*[|(][^\[\]\n;&$'\"]*\]"
+_CHOICE = r"(?<![\[\w$])\[(?![\s\[])[^\[\]\n;&$'\"|(]*[|(][^\[\]\n;&$'\"]*\]"
 # `{the launch command}`. Bash's own braces have a space after them, a `$` before, or no space.
-_DESCRIBED = r"(?<![$\w])\{[A-Za-z][^{}\n;$'\"]* [^{}\n;$'\"]*\}"
+_DESCRIBED = r"(?<![$\w])\{[A-Za-z][^{}\n;$'\" ]* [^{}\n;$'\"]*\}"
 _PLACEHOLDER = re.compile(f"{_DESCRIBED}|{_ANGLED}|{_TEMPLATED}|{_CHOICE}")
 _NESTED = re.compile(r"<<[\w-]+>>")
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from doctruth import limits
 from doctruth.documents.document import Code, Document, Fence, per_document
 from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import Wording
@@ -15,7 +16,7 @@ _SHELL = {"bash", "sh", "shell", "zsh", "slurm", "sbatch", "shellscript"}
 _CONSOLE = {"console", "shell-session", "shellsession", "sh-session", "terminal"}
 _PLAIN = {"", "text", "txt", "plaintext"}
 _PROMPT = re.compile(
-    r"\s*(\([\w.-]+\) ?)?((\[[^\]\n]*@[^\]\n]*\]|[\w.-]+@[\w.-]+[^\s$#]*) ?[$#%]|[$%❯]) "
+    r"\s*(\([\w.-]+\) ?)?((\[[^\]\n@]*@[^\]\n]*\]|[\w.-]+@[\w.-][^\s$#]*) ?[$#%]|[$%❯]) "
 )
 _COMMAND = re.compile(
     r"\s*(\w+=\S*\s+)*((uvx?|pip3?|python[\d.]*|pytest|torchrun|bash|sh|source|make|cd|sbatch|srun"
@@ -23,53 +24,84 @@ _COMMAND = re.compile(
     r"|[\w./-]+\.(py|sh)\s+--?\w|[\w-]+( [\w-]+)? --\w)"
 )
 
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*+"|(?<!\S)#.*""")
+_HEREDOC = re.compile(r"(?<!<)<<-?\s*['\"]?(\w+)")
+_OPENS = re.compile(r"(?:^|;)\s*(?:for|while|until|if|case)\s")
+_CLOSES = re.compile(r"(?:^|;)\s*(?:done|fi|esac)\b")
+
 
 @dataclass(eq=False)
 class Script:
-    """`is_declared` says that the doc itself calls the text shell, so it must parse."""
+    """`is_declared` says that the doc itself calls the text shell, so it must parse.
+
+    `refusal` names the limit that kept its commands from being read.
+    """
 
     source: Snippet
     origin: Fence | Code
     is_declared: bool
     start: str = ""
+    commands: list[Command] = field(init=False, default_factory=list)
+    launches: list[Launch] = field(init=False, default_factory=list)
+    refusal: str = field(init=False, default="")
+
+    def __post_init__(self) -> None:
+        try:
+            commands = read_commands(self.source, self.start)
+            self.launches = [launch for command in commands for launch in launches(command)]
+            self.commands = commands
+        except limits.LimitError as error:
+            self.refusal = error.reason
+        except RecursionError:
+            self.refusal = limits.TOO_DEEP
 
     @cached_property
-    def commands(self) -> list[Command]:
-        return read_commands(self.source, self.start)
+    def heads(self) -> set[Snippet]:
+        """The first word of each command."""
+        return {command.words[0].token for command in self.commands}
 
     def wording(self, line: int) -> Wording:
         return self.origin.wording(line) if isinstance(self.origin, Fence) else self.origin.wording
 
 
-def _continues(command: str) -> bool:
-    unquoted = re.sub(
-        r"""\\.|'[^']*'|"(\\.|[^"\\])*"|(?<!\S)#[^\n]*""", "", command + " ", flags=re.S
-    )
-    if heredoc := re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", command):
-        return not re.search(rf"\n\s*{heredoc[1]}\s*$", command)
-    return command.endswith("\\") or bool(re.search(r"['\"]|(&&|\|)\s*$", unquoted))
+class _Typing:
+    """A command as it is typed, line by line, keeping only what says whether it goes on."""
+
+    def __init__(self) -> None:
+        self.continues = self._is_joined = False
+        self.open_blocks = 0
+        self._quote = ""
+        self._terminator: str | None = None
+
+    def add(self, line: str) -> None:
+        self.open_blocks += len(_OPENS.findall(line + " ")) - len(_CLOSES.findall(line))
+        if self._terminator is None and (heredoc := _HEREDOC.search(line)):
+            self._terminator = heredoc[1]
+        if self._terminator is not None:
+            self.continues = line.strip() != self._terminator
+            return
+        unquoted = _QUOTED.sub("", f"{self._quote}{line} ")
+        self._quote = quote[0] if (quote := re.search("['\"]", unquoted)) else ""
+        if unquoted.strip():
+            self._is_joined = unquoted.rstrip().endswith(("&&", "|"))
+        self.continues = line.endswith("\\") or bool(self._quote) or self._is_joined
 
 
 def _keep_commands(source: Snippet, start: re.Pattern[str], *, is_prompt: bool) -> Snippet:
     """Blank out prompts and output, leaving the commands where they stand."""
-    kept, command = [], ""
+    kept, command = [], _Typing()
     for line in source.text.split("\n"):
-        if match := start.match(line) if is_prompt or not _continues(command) else None:
-            command = line = " " * match.end() + line[match.end() :] if is_prompt else line
-        elif command and (
-            _continues(command) or (is_prompt and line.startswith("> ") and _opens_block(command))
-        ):
+        if match := start.match(line) if is_prompt or not command.continues else None:
+            line = " " * match.end() + line[match.end() :] if is_prompt else line
+            command = _Typing()
+        elif command.continues or (is_prompt and line.startswith("> ") and command.open_blocks > 0):
             line = re.sub(r"^> ", "  ", line) if is_prompt else line
-            command += "\n" + line
         else:
-            command = line = ""
+            line, command = "", _Typing()
+        if line or command.continues:
+            command.add(line)
         kept.append(line)
     return source.rewritten("\n".join(kept))
-
-
-def _opens_block(command: str) -> bool:
-    opened = re.findall(r"(?:^|;)\s*(?:for|while|until|if|case)\s", command, re.M)
-    return len(opened) > len(re.findall(r"(?:^|;)\s*(?:done|fi|esac)\b", command, re.M))
 
 
 def _script_in(fence: Fence, start: str) -> Script | None:
@@ -107,18 +139,9 @@ def scripts(document: Document) -> list[Script]:
     return sorted(found, key=lambda script: script.source.line)
 
 
-@per_document
-def _all_launches(document: Document) -> list[tuple[Script, Launch]]:
-    return [
-        (s, launch)
-        for s in scripts(document)
-        for command in s.commands
-        for launch in launches(command)
-    ]
-
-
 def launches_in(document: Document, *programs: str) -> Iterator[tuple[Script, Launch]]:
     """Everything that the doc's commands start, or only the named programs."""
-    for script, launch in _all_launches(document):
-        if not programs or (launch.kind == "program" and launch.name in programs):
-            yield script, launch
+    for script in scripts(document):
+        for launch in script.launches:
+            if not programs or (launch.kind == "program" and launch.name in programs):
+                yield script, launch

@@ -13,6 +13,8 @@ _SETTINGS = (
     "log.mailmap=false", f"diff.orderFile={os.devnull}", "submodule.recurse=false",
     "color.ui=never", "color.grep=never", "grep.lineNumber=false", "grep.column=false",
     "grep.fullName=false", "core.quotePath=false",
+    # These keep `git log` of a large repository from taking 100 MB.
+    "core.packedGitWindowSize=4m", "core.packedGitLimit=32m", "core.deltaBaseCacheLimit=16m",
 )  # fmt: skip
 # These may pass a file through its filter, if only to see whether it has changed.
 _FILTERING = {"diff-index", "diff-files", "diff", "status", "archive", "--modified"}
@@ -36,6 +38,7 @@ def invocation(folder: Path, *arguments: str) -> tuple[list[str], dict[str, str]
     env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or "CONFIG_" in k}
     env |= {
         "GIT_WORK_TREE": str(top or folder.absolute()),
+        "GIT_FLUSH": "0",
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_NO_LAZY_FETCH": "1",
         "GIT_ALLOW_PROTOCOL": "",
