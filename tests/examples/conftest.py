@@ -1,6 +1,8 @@
+import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -61,3 +63,27 @@ def on_ranks(project_root, isolated):
         assert done.stdout.count(" passed") == count, done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def run_module(tmp_path_factory):
+    """`python -m` on the CPU, without the imports' cost. `setup` is Python that runs first."""
+    temporary = tmp_path_factory.mktemp("temporary")
+    with subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("forking_runner.py")],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": "", "TMPDIR": str(temporary)},
+    ) as runner:
+
+        def run(module, *arguments, cwd, setup=""):
+            logs = tmp_path_factory.mktemp("logs")
+            request = {"module": module, "arguments": list(map(str, arguments)), "setup": setup}
+            request |= {"cwd": str(cwd), "logs": str(logs)}
+            print(json.dumps(request), file=runner.stdin, flush=True)
+            code = json.loads(runner.stdout.readline())
+            out, err = (logs / "out").read_text(), (logs / "err").read_text()
+            return subprocess.CompletedProcess(arguments, code, out, err)
+
+        yield run

@@ -1,6 +1,3 @@
-import re
-import subprocess
-import sys
 from pathlib import Path
 
 from megatron_examples.fused_lm_head import benchmark
@@ -10,14 +7,6 @@ HERE = Path(__file__).parent
 
 def test_two_ranks_share_the_vocabulary_and_match_megatron(on_ranks):
     on_ranks(2, HERE / "ranks", HERE / "test_megatron_model.py", HERE / "test_offload_guard.py")
-
-
-def test_the_demo_learns():
-    command = [sys.executable, "-m", "megatron_examples.fused_lm_head"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    first, *_, last = map(float, re.findall(r"fused loss (\S+)", done.stdout))
-    assert last < first / 2
 
 
 def test_the_benchmarks_peers_compute_the_same_loss(process_group, make_case):

@@ -1,7 +1,5 @@
 """Offload beside the installed megatron-core."""
 
-import subprocess
-import sys
 from contextlib import nullcontext
 
 import pytest
@@ -55,10 +53,3 @@ def test_offload_and_the_fused_head_together_give_bit_equal_gradients(cpu_megatr
     offload = Offload(min_bytes=1)
     torch.testing.assert_close(gradients(offload), gradients(nullcontext()), rtol=0, atol=0)
     assert offload.stored_bytes > 0
-
-
-def test_the_demo_finds_equal_gradients_on_its_ranks():
-    pytest.importorskip("megatron")
-    output = subprocess.check_output([sys.executable, "-m", "megatron_examples.offload"], text=True)
-    assert output.count("gradients are bit-equal") == min(2, torch.cuda.device_count() or 2)
-    assert " 0.0 MiB" not in output

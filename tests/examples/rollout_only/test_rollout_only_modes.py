@@ -1,11 +1,9 @@
 """Each mode from its command line to its exit code and files."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import make_job
 import pytest
@@ -70,15 +68,6 @@ def on_two_nodes(slurm, tmp_path):
         return slurm.submit(script)
 
     return run
-
-
-def test_with_no_arguments_the_reward_rises(example):
-    printed = example().stdout
-    first, *_, last = map(float, re.findall(r"reward (\S+)", printed))
-    assert first < 0.2
-    assert last > 0.7
-    folder = Path(re.search("files in (.*)", printed)[1])
-    assert names(folder) == [*(f"rollouts-{step:04}.pt" for step in range(1, 41)), "weights.pt"]
 
 
 def test_train_only_repeats_the_full_run_bit_for_bit_without_generating(example, full, tmp_path):

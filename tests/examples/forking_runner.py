@@ -1,4 +1,4 @@
-"""Runs the example once for each line of input, and imports megatron-core only once.
+"""Runs a module of the examples once for each line of input, and imports megatron-core only once.
 
 Each run is a process of its own, with its own exit code. Its ranks are forked, not spawned.
 """
@@ -15,20 +15,24 @@ import megatron_examples.rollout_only.modes  # noqa: F401
 from megatron_examples import ranks
 from torch.multiprocessing import start_processes
 
+FORK = multiprocessing.get_context("fork")
 
-def run(arguments, setup, logs):
+
+def run(module, arguments, setup, cwd, logs):
     os.setpgrp()
+    os.chdir(cwd)
     for stream, name in ((1, "out"), (2, "err")):
         os.dup2(os.open(f"{logs}/{name}", os.O_WRONLY | os.O_CREAT), stream)
     ranks.spawn = partial(start_processes, start_method="fork")
+    multiprocessing.get_context = lambda _=None: FORK
     exec(setup, {})
     sys.argv[1:] = arguments
-    runpy.run_module("megatron_examples.rollout_only", run_name="__main__")
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 
 if __name__ == "__main__":
     for line in sys.stdin:
-        process = multiprocessing.get_context("fork").Process(target=run, kwargs=json.loads(line))
+        process = FORK.Process(target=run, kwargs=json.loads(line))
         process.start()
         process.join(300)
         if process.exitcode is None:  # a hang must fail the test, and leave no rank behind

@@ -1,0 +1,96 @@
+site_name: Megatron Skills
+site_description: >-
+  Three agent skills for Megatron-LM, runnable examples behind them, and doctruth, which checks a repository's agent
+  docs against its code.
+
+# The hook stages the pages from the repository's files. Zensical runs no hooks, so for it:
+#   python tools/docsite && zensical build --strict
+docs_dir: tools/docsite/pages
+hooks:
+  - tools/docsite/__main__.py
+watch: [README.md, AGENTS.md, docs, examples, skills, doctruth.lock]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+# There is no repo_url and no font: either would make the pages call another host.
+theme:
+  name: material
+  custom_dir: tools/docsite/theme
+  font: false
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.indexes
+    - navigation.tabs
+    - navigation.top
+  palette:
+    - media: (prefers-color-scheme)
+      primary: custom
+      accent: custom
+      toggle: {icon: material/brightness-auto, name: Switch to light mode}
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: {icon: material/brightness-7, name: Switch to dark mode}
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: {icon: material/brightness-4, name: Follow the system}
+extra_css: [site.css]
+copyright: Apache-2.0
+
+plugins:
+  - search
+  - literate-nav # for the wildcards below
+
+markdown_extensions:
+  - attr_list
+  - sane_lists
+  - tables
+  - toc: {permalink: true, toc_depth: 3}
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+# A page of docs/ stands here without that folder. README.md is overview.md, and AGENTS.md is contributing.md.
+nav:
+  - Start:
+      - index.md
+      - Overview: overview.md
+      - Quick starts:
+          - start/agents.md
+          - start/maintainers.md
+          - start/trainers.md
+          - start/contributors.md
+  - Skills:
+      - install.md
+      - run-unit-tests:
+          - skills/run-unit-tests/index.md
+          - skills/run-unit-tests/references/*.md
+      - run-on-slurm:
+          - skills/run-on-slurm/index.md
+          - skills/run-on-slurm/references/*.md
+      - ci-test-system:
+          - skills/ci-test-system/index.md
+          - skills/ci-test-system/references/*.md
+      - private-slurm.md
+  - Examples:
+      - Fused LM head: examples/fused_lm_head.md
+      - Activation offload: examples/offload.md
+      - FP32 reduce-scatter: examples/reduce_scatter.md
+      - Rollout-only RL: examples/rollout_only.md
+  - doctruth:
+      - doctruth.md
+      - evidence.md
+  - Rules:
+      - rules/index.md
+      - rules/*.md
+  - Figures: figures.md
+  - Contributing:
+      - contributing.md
+      - site.md

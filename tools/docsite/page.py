@@ -1,0 +1,43 @@
+"""A page of the site, and where each file of the repository stands in the site."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from docsite.dialect import PARSER, plain
+
+# No staged file is called SKILL.md, AGENTS.md or claims.yaml, or an agent would find it twice.
+_RENAMED = {
+    "README.md": "overview.md",
+    "AGENTS.md": "contributing.md",
+    "docs/rules.md": "rules/index.md",
+}
+_IMAGES = (".svg", ".png", ".jpg", ".gif")
+
+
+@dataclass(frozen=True)
+class Page:
+    """GitHub's Markdown, with links as seen from `source`, a path in the repository."""
+
+    source: str
+    text: str
+
+    @property
+    def place(self) -> str:
+        if self.source in _RENAMED:
+            return _RENAMED[self.source]
+        place = self.source.removeprefix("docs/")
+        return place.replace("/SKILL.md", "/index.md").replace("/README.md", ".md")
+
+    def first(self, kind: str) -> str:
+        """The words of the first `heading` or `paragraph`."""
+        blocks = Node(PARSER.parse(self.text)).children
+        return next((plain(block) for block in blocks if block.type == kind), "")
+
+
+def file_place(path: str) -> str:
+    """As `.txt`, a browser shows a file, and no tool takes it for code. MkDocs skips dot files."""
+    shown = posixpath.join("files", re.sub(r"(^|/)\.", r"\1dot-", path))
+    return shown if path.endswith(_IMAGES) else f"{shown}.txt"
