@@ -1,4 +1,29 @@
 """doctruth proves the claims in a repository's agent docs.
 
-Data flows one way: documents, claims, verdicts, report. The command line is the public interface.
+Data flows one way: documents, claims, verdicts, report. The command line and the names in
+`__all__` are public. Every module is internal.
 """
+
+__all__ = ["Doc", "Finding", "Problem", "Report", "Rule", "Token", "UsageError", "check"]
+
+# Nothing is imported until it is asked for. That keeps the start quick, and under
+# `python -m doctruth` the checked repository is still first on sys.path here.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from doctruth.api import check
+    from doctruth.errors import UsageError
+    from doctruth.report import Finding, Report
+    from doctruth.rule_api import Doc, Problem, Rule, Token
+
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name == "__version__":
+            return import_module("importlib.metadata").version("megatron-skills")
+        if name not in __all__:
+            raise AttributeError(f"module 'doctruth' has no attribute {name!r}")
+        homes = {"check": "api", "UsageError": "errors", "Finding": "report", "Report": "report"}
+        return getattr(import_module(f"doctruth.{homes.get(name, 'rule_api')}"), name)

@@ -2,7 +2,7 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from doctruth.claims import Context, refuted, warned
 from doctruth.documents.document import Document
@@ -11,24 +11,17 @@ from doctruth.documents.snippet import Snippet
 from doctruth.errors import BrokenFileError, UsageError
 from doctruth.globs import covers
 from doctruth.judging import Judged, judge
+from doctruth.plugins import all_rules
 from doctruth.report import Finding, Report
-from doctruth.rules import RULES
 from doctruth.settings import TargetSettings
 from doctruth.silencers import Silencer, find_silencers
 from doctruth.similar import closest
 from doctruth.targets.folder import Folder
-from doctruth.targets.lock import LOCK_FILE
-from doctruth.targets.target import LiveTarget, Target
+from doctruth.targets.target import LiveTarget
 from doctruth.workspace import Workspace
 
 # Findings of these rules refute no claim, and so are in no count.
 _NOT_CLAIMS = ("unproved", "unreadable", "unused-silencer")
-
-
-def _describe(target: Target) -> str:
-    commit = f" at {str(target.commit)[:10]}" if target.commit else ""
-    source = "a checkout" if isinstance(target, LiveTarget) else LOCK_FILE
-    return f"Target {target.name}{commit}, read from {source}."
 
 
 def _read_documents(workspace: Workspace, digests: dict[str, str]) -> Iterator[Document]:
@@ -64,6 +57,7 @@ class _Recorder:
     def __init__(self, workspace: Workspace, report: Report) -> None:
         self.workspace = workspace
         self.report = report
+        self.rules = all_rules(workspace.root)
         self.silencers: dict[str, list[Silencer]] = {}
         self._used_ignores: set[tuple[str, str]] = set()
         self._lines: dict[str, list[str]] = {}
@@ -127,10 +121,10 @@ class _Recorder:
         for path, silencers in self.silencers.items():
             for silencer in (silencer for silencer in silencers if not silencer.used):
                 verdict = warned("this comment silences nothing; remove it", "it covers no finding")
-                if wrong := next((name for name in silencer.rules if name not in RULES), None):
+                if wrong := next((name for name in silencer.rules if name not in self.rules), None):
                     message = f"this comment silences nothing, as there is no rule `{wrong}`"
                     verdict = warned(
-                        message, "`doctruth explain` lists them", closest(wrong, RULES)
+                        message, "`doctruth explain` lists them", closest(wrong, self.rules)
                     )
                 yield Judged("unused-silencer", path, silencer.token, verdict)
         settings = self.workspace.settings
@@ -143,7 +137,7 @@ class _Recorder:
                 yield Judged("unused-silencer", settings.file, source.find(pattern, table), verdict)
 
 
-def _check(workspace: Workspace, report: Report) -> None:
+def _check(workspace: Workspace, report: Report, observe: Callable[[Judged], None] | None) -> None:
     """Add the verdicts on a workspace's docs to a report."""
     recorder = _Recorder(workspace, report)
     groups: dict[TargetSettings | None, list[Document]] = {}
@@ -156,9 +150,12 @@ def _check(workspace: Workspace, report: Report) -> None:
         target = workspace.targets[scope.name] if scope else workspace.home
         context = Context(workspace.home, target, workspace.settings, documents, workspace.releases)
         if target is not workspace.home:
-            report.targets.append(_describe(target))
+            report.targets.append(workspace.describe(target))
+        lock_command = workspace.lock_command(target.name)
         for document in documents:
-            for judged in judge(document, context, workspace.lock_command(target.name)):
+            for judged in judge(document, context, recorder.rules.values(), lock_command):
+                if observe:
+                    observe(judged)
                 recorder.record(judged, strict=bool(scope and scope.strict))
     for judged in (*_broken_files(workspace), *recorder.unused_silencers()):
         recorder.record(judged)
@@ -167,7 +164,10 @@ def _check(workspace: Workspace, report: Report) -> None:
     report.unverifiable.sort()
 
 
-def check_all(workspaces: Sequence[Workspace]) -> Report:
+def check_all(
+    workspaces: Sequence[Workspace], observe: Callable[[Judged], None] | None = None
+) -> Report:
+    """`observe` sees every verdict on a claim, also those that the report only counts."""
     if not any(workspace.paths for workspace in workspaces):
         raise UsageError(
             "no SKILL.md, AGENTS.md or CLAUDE.md was found there "
@@ -176,5 +176,5 @@ def check_all(workspaces: Sequence[Workspace]) -> Report:
         )
     report = Report()
     for workspace in workspaces:
-        _check(workspace, report)
+        _check(workspace, report, observe)
     return report

@@ -1,13 +1,12 @@
 """From a document to the verdicts on its claims."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from doctruth.claims import VERIFIED, Claim, Context, Rule, Verdict, refuted
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 from doctruth.portable import portable_skills
-from doctruth.rules import RULES
 from doctruth.rules.stated_evidence import quoted_spans
 from doctruth.targets.lock import LOCK_FILE
 from doctruth.targets.target import NotLockedError
@@ -36,12 +35,14 @@ def _verdict(rule: Rule, claim: Claim, document: Document, context: Context) -> 
     return verdict
 
 
-def _all_verdicts(document: Document, context: Context, lock_command: str) -> Iterator[Judged]:
+def _all_verdicts(
+    document: Document, context: Context, rules: Iterable[Rule], lock_command: str
+) -> Iterator[Judged]:
     unanswered = refuted(
         f"{LOCK_FILE} has no answer for this claim; refresh it with `{lock_command}`",
-        f"the claim is new or changed, and needs a checkout of {context.target.name} as DIR",
+        "the claim is new or changed",
     )
-    for rule in RULES.values():
+    for rule in rules:
         for claim in rule.claims(document, context) if rule.claims else ():
             try:
                 if verdict := _verdict(rule, claim, document, context):
@@ -50,9 +51,11 @@ def _all_verdicts(document: Document, context: Context, lock_command: str) -> It
                 yield Judged("lock", document.path, claim.token, unanswered)
 
 
-def judge(document: Document, context: Context, lock_command: str) -> Iterator[Judged]:
+def judge(
+    document: Document, context: Context, rules: Iterable[Rule], lock_command: str
+) -> Iterator[Judged]:
     """A token is unverifiable only if no rule decides it and no entry of claims.yaml quotes it."""
-    found = _all_verdicts(document, context, lock_command)
+    found = _all_verdicts(document, context, rules, lock_command)
     results = {(j.rule, j.place, j.verdict.message): j for j in found}.values()
     decided = {judged.place for judged in results if judged.verdict.status != "unverifiable"}
     is_open = any(judged.place not in decided for judged in results)

@@ -36,7 +36,7 @@ def _declares_rules(metadata_folder: str) -> bool:
 
 def installed_plugins(roots: Iterable[str | os.PathLike[str]]) -> list[str]:
     """The metadata folder of each package that adds rules, when these repositories are checked."""
-    found = []
+    found: list[str] = []
     for folder in trusted_folders(roots):
         try:
             names = sorted(os.listdir(folder))

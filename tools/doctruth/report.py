@@ -23,6 +23,12 @@ class Finding:
     root: str = field(default="", compare=False)
     fix: str | None = field(default=None, compare=False)
 
+    @property
+    def width(self) -> int:
+        """How many characters of its line the token covers."""
+        rest = self.source_line[self.column - 1 :]
+        return min(len(self.token.partition("\n")[0]), len(rest))
+
 
 @dataclass
 class Report:

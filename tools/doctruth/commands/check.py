@@ -2,10 +2,29 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 
-from doctruth import output
+from doctruth import baseline, output
 from doctruth.commands import TARGET_HELP
+from doctruth.errors import UsageError
+from doctruth.report import Report
 from doctruth.running import check_paths
+
+
+def _as_sarif(report: Report, list_unverifiable: bool) -> str:
+    # It describes the rules, and importing them takes longer than a check that the cache answers.
+    from doctruth.sarif import as_sarif
+
+    return as_sarif(report, list_unverifiable)
+
+
+_FORMATS: dict[str, Callable[[Report, bool], str]] = {
+    "text": output.as_text,
+    "json": output.as_json,
+    "sarif": _as_sarif,
+    "github": output.as_annotations,
+}
+_MOST_ROUNDS = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,15 +32,84 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths", nargs="*", metavar="PATH", help="docs or folders (default: the whole repository)"
     )
     parser.add_argument("--target", action="append", default=[], metavar="DIR", help=TARGET_HELP)
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    parser.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
     parser.add_argument(
         "--unverifiable", action="store_true", help="also list what could not be decided"
     )
     parser.add_argument("--no-cache", action="store_true", help="read everything afresh")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument(
+        "--baseline",
+        metavar="FILE",
+        help=f"the accepted findings (default: {baseline.BASELINE_FILE} at the root, if it exists)",
+    )
+    which.add_argument("--no-baseline", action="store_true", help="show accepted findings too")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument(
+        "--write-baseline", action="store_true", help="accept today's findings in the baseline"
+    )
+    action.add_argument(
+        "--fix", action="store_true", help="rewrite paths that git shows were moved, then check"
+    )
+    action.add_argument(
+        "--diff", action="store_true", help="print what --fix would change, and write nothing"
+    )
+
+
+def _check(args: argparse.Namespace) -> Report:
+    return check_paths(args.paths, args.target, use_cache=not args.no_cache)
+
+
+def _tell(text: str) -> None:
+    """Standard output holds only the report or the patch."""
+    print(output.printable(text), file=sys.stderr)
+
+
+def _fix(report: Report, args: argparse.Namespace) -> Report:
+    """Returns what remains. Mending a `cd` can make the commands after it certain, hence rounds."""
+    from doctruth import fixing
+
+    for _ in range(_MOST_ROUNDS):
+        if not (changes := fixing.planned_changes(report)):
+            break
+        for change in changes:
+            fixing.apply(change)
+            _tell(f"Fixed {output.plural(change.count, 'finding')} in {change.path}")
+        report = _check(args)
+    return report
+
+
+def _print_patch(report: Report) -> None:
+    from doctruth.fixing import planned_changes
+    from doctruth.patches import as_patch
+
+    changes = planned_changes(report)
+    if len({output.checkout_of(change.root) for change in changes}) > 1:
+        raise UsageError("one patch cannot span repositories. Run --diff on one at a time.")
+    sys.stdout.buffer.write(b"".join(map(as_patch, changes)))
+    total = output.plural(len(report.findings), "finding")
+    _tell(f"--fix would mend {sum(change.count for change in changes)} of {total}.")
+
+
+def _new_findings(report: Report, args: argparse.Namespace) -> Report:
+    return report if args.no_baseline else baseline.without_accepted(report, args.baseline)
 
 
 def run(args: argparse.Namespace) -> int:
-    report = check_paths(args.paths, args.target, use_cache=not args.no_cache)
-    render = output.as_json if args.format == "json" else output.as_text
-    sys.stdout.write(render(report, args.unverifiable))
-    return 1 if report.count("error") else 0
+    if args.diff and args.format != "text":
+        raise UsageError("--diff prints a patch in place of the report. Leave out --format.")
+    if args.write_baseline and args.no_baseline:
+        raise UsageError("--write-baseline and --no-baseline contradict each other. Give one.")
+    report = _check(args)
+    if args.write_baseline:
+        for file, size in baseline.accept_findings(report, args.baseline).items():
+            _tell(f"Wrote {output.plural(size, 'finding')} to {file}")
+    # This comes first so that a damaged baseline stops the run before any doc is rewritten.
+    new = _new_findings(report, args)
+    if args.fix:
+        new = _new_findings(_fix(report, args), args)
+    if args.diff:
+        _print_patch(report)
+    else:
+        sys.stdout.write(_FORMATS[args.format](new, args.unverifiable))
+    return 1 if new.count("error") else 0

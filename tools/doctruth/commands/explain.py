@@ -6,7 +6,8 @@ import textwrap
 
 from doctruth.claims import Rule
 from doctruth.errors import UsageError
-from doctruth.rules import RULES
+from doctruth.plugins import all_rules
+from doctruth.roots import group_by_root
 from doctruth.similar import closest
 
 
@@ -26,12 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    rules = all_rules(*group_by_root([]))
     if args.rule is None:
-        print("\n".join(f"{name:<18} {rule.summary}" for name, rule in RULES.items()))
-    elif args.rule.lower() in RULES:
-        sys.stdout.write(_explanation(RULES[args.rule.lower()]))
+        print("\n".join(f"{name:<18} {rule.summary}" for name, rule in rules.items()))
+    elif args.rule.lower() in rules:
+        sys.stdout.write(_explanation(rules[args.rule.lower()]))
     else:
-        near = closest(args.rule, RULES)
+        near = closest(args.rule, rules)
         hint = f"Did you mean `{near}`? " if near else ""
         raise UsageError(f"there is no rule `{args.rule}`. {hint}`doctruth explain` lists them.")
     return 0

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from urllib.parse import unquote
 
@@ -19,9 +20,11 @@ from doctruth.claims import (
 )
 from doctruth.documents.document import Document
 from doctruth.documents.path_mentions import has_extension
+from doctruth.documents.snippet import Snippet
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.paths import exists, locate
 from doctruth.places import find
+from doctruth.respelling import respelt_import, respelt_link
 from doctruth.shell.placeholders import has_blank
 from doctruth.targets.tree import ancestors, join
 
@@ -45,7 +48,7 @@ def linked_path(document: Document, path: str) -> str:
     return join(path.lstrip("/") or ".") if path.startswith("/") else join(document.folder, path)
 
 
-def _judge_link(document: Document, context: Context, path: str) -> Verdict | None:
+def _judge_link(document: Document, context: Context, token: Snippet, path: str) -> Verdict | None:
     full = linked_path(document, path)
     fact = context.home.ask(locate, full)
     if fact.state == "exists":
@@ -65,18 +68,22 @@ def _judge_link(document: Document, context: Context, path: str) -> Verdict | No
     is_foreign = is_route or is_made_up(path) or (path.startswith("/") and fact.state == "foreign")
     if fact.state == "unseen" or (is_foreign and fact.state not in ("gone", "misnamed")):
         return unverifiable(message, fact.evidence)
+    fix = respelt_link(context, document, token, path, full) if fact.state == "gone" else None
     above = (join(folder, path) for folder in ancestors(document.folder))
     if ".." not in path and (
         found := next((p for p in above if context.home.ask(exists, p).state == "file"), None)
     ):
         # An installer may copy the shared file into the skill.
-        return warned(message, f"{found} exists", posixpath.relpath(found, document.folder or "."))
+        shared = posixpath.relpath(found, document.folder or ".")
+        return replace(warned(message, f"{found} exists", shared), fix=fix)
     near = fact.nearest and posixpath.relpath(fact.nearest, document.folder or ".")
-    return refuted(message, fact.evidence, near)
+    return replace(refuted(message, fact.evidence, near), fix=fix)
 
 
-def _judge_mention(document: Document, context: Context, path: str, line: int) -> Verdict | None:
-    if find(context, document, path, line):
+def _judge_mention(
+    document: Document, context: Context, token: Snippet, path: str
+) -> Verdict | None:
+    if find(context, document, path, token.line):
         return VERIFIED
     # `@types/node` and `@org/team` are not files.
     facts = [
@@ -93,7 +100,8 @@ def _judge_mention(document: Document, context: Context, path: str, line: int) -
         or (fact.state == "foreign" and not path.endswith(".md"))
     ):
         return unverifiable(message, fact.evidence)
-    return refuted(message, fact.evidence, fact.nearest)
+    fix = respelt_import(context, document, token, path) if fact.state == "gone" else None
+    return replace(refuted(message, fact.evidence, fact.nearest), fix=fix)
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
@@ -104,7 +112,8 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
             and local[0]
             and not has_blank(link.token.text.replace("%", ""))
         ):
-            yield Claim(link.token, partial(_judge_link, document, context, local[0]), is_template)
+            judge = partial(_judge_link, document, context, link.token, local[0])
+            yield Claim(link.token, judge, is_template)
     for passage in document.passages:
         mentions = [(m.span(), m[1]) for m in _MENTION.finditer(passage.prose)]
         mentions += [
@@ -117,7 +126,7 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
                 token = passage.source.cut(*span)
                 yield Claim(
                     token,
-                    partial(_judge_mention, document, context, path, token.line),
+                    partial(_judge_mention, document, context, token, path),
                     passage.wording(*span).denies,
                 )
 

@@ -16,6 +16,7 @@ from doctruth.facts.source import names_this_repository
 from doctruth.globs import is_glob
 from doctruth.places import Place, find, has_left, rooted
 from doctruth.portable import portable_skills
+from doctruth.respelling import respelt_mention
 from doctruth.shell.placeholders import has_blank
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import ancestors, join
@@ -151,7 +152,9 @@ class _Case:
         is_about_skills = is_local or "skills/" in place.path
         if not is_about_skills and document.skill_folder in context.once(portable_skills):
             return verdict.doubted("the skill is meant for other projects")
-        return verdict
+        if fact.state != "gone" or mention.wording.denies:
+            return verdict
+        return replace(verdict, fix=respelt_mention(context, document, mention, place))
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:

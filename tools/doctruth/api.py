@@ -1,0 +1,34 @@
+"""`doctruth check` as a function."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from doctruth.baseline import without_accepted
+from doctruth.report import Report
+from doctruth.running import check_paths
+
+_Path = str | os.PathLike[str]
+
+
+def check(
+    paths: _Path | Iterable[_Path] = (),
+    *,
+    target: _Path | Mapping[str, _Path] | None = None,
+    baseline: _Path | bool = True,
+    cache: bool = True,
+) -> Report:
+    """Check docs or folders; by default, the repository around the current folder.
+
+    `target` is the checkout that the docs describe, or one for each target's name. `baseline` is
+    a file, True for the repository's own if it has one, or False for none. Raises UsageError
+    where the command would exit with 2.
+    """
+    wanted = [paths] if isinstance(paths, str | os.PathLike) else paths
+    if isinstance(target, Mapping):
+        targets = [f"{name}={os.fspath(folder)}" for name, folder in target.items()]
+    else:
+        targets = [] if target is None else [os.fspath(target)]
+    report = check_paths([os.fspath(path) for path in wanted], targets, use_cache=cache)
+    if baseline is False:
+        return report
+    return without_accepted(report, None if baseline is True else os.fspath(baseline))
