@@ -1,28 +1,16 @@
-"""Finding the repository that holds some docs, and the docs in it."""
+"""Finding the docs in a repository, and the Python source that is to be checked."""
 
-import os
 import posixpath
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 
 from doctruth.documents.reading import is_skill_file, kind_of
-from doctruth.errors import UsageError
 from doctruth.globs import covers
-from doctruth.settings import Settings, holds_settings
-from doctruth.targets.folder import Folder, walk
+from doctruth.roots import AGENT_FOLDERS
+from doctruth.settings import Settings
+from doctruth.targets.folder import Folder, files_below
 from doctruth.targets.tree import ancestors
 
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.override.md")
-# Agents load these folders whether or not git ignores them.
-_AGENT_FOLDERS = (".claude", ".agents", ".cursor", ".codex")
-_PROJECT_FILES = (
-    "pyproject.toml",
-    "setup.py",
-    "package.json",
-    "Cargo.toml",
-    "go.mod",
-    "doctruth.lock",
-)
 _TEXT_ASSETS = (
     ".py",
     ".txt",
@@ -38,57 +26,36 @@ _TEXT_ASSETS = (
 )
 
 
-def find_root(path: Path) -> Path:
-    """The nearest folder with git or settings; failing that, the most likely top of a project."""
-    start = path if path.is_dir() else path.parent
-    folders = [start, *start.parents]
-    for folder in folders:
-        if (folder / ".git").exists() or holds_settings(folder):
-            return folder
-    inner = [f for f in folders if f.name in (*_AGENT_FOLDERS, "skills")][:2]
-    if inner:
-        top = inner[-1] if inner[-1] == inner[0].parent else inner[0]
-        folders = list(top.parents)
-    here = Path.cwd().resolve()
-    for folder in folders:
-        if folder == here or any((folder / name).is_file() for name in _PROJECT_FILES):
-            return folder
-    return folders[0]
-
-
-def group_by_root(paths: Sequence[str]) -> dict[Path, list[str]]:
-    """Each repository named by the command line, with the paths wanted inside it."""
-    if not paths:
-        return {find_root(Path.cwd().resolve()): [""]}
-    groups: dict[Path, list[str]] = {}
-    for text in paths:
-        if not os.path.exists(text):
-            raise UsageError(f"{text} does not exist. Give a doc, a folder, or no path at all.")
-        path = Path(text).resolve()
-        root = find_root(path)
-        groups.setdefault(root, []).append(
-            "" if path == root else path.relative_to(root).as_posix()
-        )
-    return groups
-
-
 def _is_below(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
 def _candidates(tree: Folder, wanted: Iterable[str]) -> set[str]:
     paths = tree.files | set(tree.links)
-    for folder in (*_AGENT_FOLDERS, *wanted):
+    for folder in (*AGENT_FOLDERS, *wanted):
         real = tree.resolve(folder)
-        if real and (folder in _AGENT_FOLDERS or real not in tree.children):
-            paths |= {Path(e.path).relative_to(tree.root).as_posix() for e in walk(tree.root, real)}
+        if real and (folder in AGENT_FOLDERS or real not in tree.children):
+            paths |= set(files_below(tree.root, real))
     return paths | {name for name in _INSTRUCTION_FILES if tree.kind(name)}
 
 
+def _is_asked_for(tree: Folder, path: str, settings: Settings) -> bool:
+    """Whether the settings list a Python file, or it names one of their gates."""
+    if settings.sources and covers(settings.sources, path):
+        return True
+    return any(gate.rpartition(".")[2] in tree.text(path) for gate in settings.gates)
+
+
 def find_documents(
-    tree: Folder, wanted: Sequence[str], settings: Settings
+    tree: Folder,
+    wanted: Sequence[str],
+    settings: Settings,
+    packaged: Callable[[str], bool] | None = None,
 ) -> dict[str, str | None]:
-    """The real path of each doc, with the folder of the skill that it belongs to."""
+    """The real path of each doc, with the folder of the skill that it belongs to.
+
+    Python source belongs to no skill. `packaged` says whether a path's target is a package.
+    """
     named = {path for path in wanted if tree.kind(path) == "file"}
     candidates = _candidates(tree, wanted) | named
     # A doc page called skill.md is no skill; a miscased one in a skills folder is.
@@ -106,6 +73,12 @@ def find_documents(
         if not any(_is_below(path, folder) for folder in folders):
             continue
         if path not in named and settings.exclude and covers(settings.exclude, path):
+            continue
+        if path.endswith(".py") and (
+            path in named or (packaged and packaged(path)) or _is_asked_for(tree, path, settings)
+        ):
+            real = tree.resolve(path)
+            found[real if real and tree.kind(real) else path] = None
             continue
         skill = next((f for f in ancestors(posixpath.dirname(path)) if f in skills), None)
         if skill == "" and path.rpartition("/")[0].split("/")[0] not in (

@@ -1,16 +1,19 @@
 """Settings, from doctruth.toml or `[tool.doctruth]` in pyproject.toml."""
 
+import errno
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from doctruth import formats
+from doctruth import confinement, disk, formats
 from doctruth.errors import BrokenFileError, UsageError
+from doctruth.roots import holds_settings
 from doctruth.similar import closest
 
 DEFAULT_TARGET = "default"
+_DISTRIBUTION = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Settings:
     external_skills: tuple[str, ...] = ()
     ignore: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     targets: tuple[TargetSettings, ...] = ()
+    sources: tuple[str, ...] = ()
+    gates: Mapping[str, str] = field(default_factory=dict)
     broken: BrokenFileError | None = None
 
 
@@ -79,11 +84,24 @@ def _forbidden(table: _Table) -> tuple[re.Pattern[str], ...]:
     for text in table.strings("forbidden-patterns"):
         try:
             patterns.append(re.compile(text))
-        except re.error as error:
+        except (re.error, RecursionError, OverflowError) as error:
             raise table.fault(
                 "forbidden-patterns", f"holds `{text}`, which is not a regular expression: {error}"
             ) from None
     return tuple(patterns)
+
+
+def _gates(table: _Table) -> dict[str, str]:
+    for function, distribution in table.data.items():
+        if not all(part.isidentifier() for part in function.split(".")):
+            raise table.fault(function, "must be a function's name, such as `is_te_min_version`")
+        if not isinstance(distribution, str) or not _DISTRIBUTION.fullmatch(distribution):
+            raise table.fault(
+                function,
+                'must be the name of a distribution, such as "transformer-engine". '
+                "A function's name with dots needs quotes",
+            )
+    return table.data
 
 
 def _settings(file: str, label: str, data: Any, rule_names: Collection[str]) -> Settings:
@@ -95,6 +113,8 @@ def _settings(file: str, label: str, data: Any, rule_names: Collection[str]) -> 
         "external-skills",
         "ignore",
         "targets",
+        "sources",
+        "gates",
     )
     table = _Table(file, label, data, keys)
     ignore, targets = table.table("ignore"), table.table("targets")
@@ -112,28 +132,24 @@ def _settings(file: str, label: str, data: Any, rule_names: Collection[str]) -> 
         external_skills=table.strings("external-skills"),
         ignore={pattern: ignore.strings(pattern) for pattern in ignore.data},
         targets=tuple(_target(targets, name) for name in targets.data),
+        sources=table.strings("sources"),
+        gates=_gates(table.table("gates")),
     )
 
 
-def _text(path: Path) -> str:
+def _text(root: Path, file: str) -> str:
     try:
-        return formats.decode(path.read_bytes()) if path.is_file() else ""
+        return formats.decode(confinement.read_inside(root, file))
     except OSError as error:
-        raise UsageError(
-            f"{path} cannot be read: {error.strerror}. Check its permissions."
-        ) from None
-
-
-def holds_settings(folder: Path) -> bool:
-    return (folder / "doctruth.toml").is_file() or "[tool.doctruth" in _text(
-        folder / "pyproject.toml"
-    )
+        if error.errno == errno.ENOENT:
+            return ""
+        raise BrokenFileError(file, f"cannot be read: {error.strerror}") from None
 
 
 def read_settings(root: Path, rule_names: Collection[str]) -> Settings:
-    file = "doctruth.toml" if (root / "doctruth.toml").is_file() else "pyproject.toml"
+    file = "doctruth.toml" if disk.kind(root / "doctruth.toml") == "file" else "pyproject.toml"
     try:
-        data = formats.parse_toml(file, _text(root / file))
+        data = formats.parse_toml(file, _text(root, file))
     except BrokenFileError as error:
         if holds_settings(root):
             raise UsageError(f"{error}. Mend it: it holds doctruth's settings.") from None

@@ -1,6 +1,7 @@
 """From a file's bytes to a `Document`."""
 
 import posixpath
+import re
 
 from doctruth import formats
 from doctruth.documents.claims_file import CLAIMS_FILE, read_entries
@@ -11,6 +12,7 @@ from doctruth.errors import BrokenFileError
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc")
 TEMPLATE_SUFFIXES = (".sh", ".bash", ".slurm", ".sbatch")
+_CODING = re.compile(rb"(?:[ \t]*(?:#.*)?\r?\n)??[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
 
 
 def is_skill_file(path: str) -> bool:
@@ -27,9 +29,23 @@ def kind_of(path: str) -> str:
     return "script" if path.lower().endswith(TEMPLATE_SUFFIXES) else "asset"
 
 
+def is_source(document: Document) -> bool:
+    """A skill's script is read only for forbidden strings, and comes with its skill's folder."""
+    return document.path.endswith(".py") and document.skill_folder is None
+
+
+def _decoded(path: str, data: bytes) -> str:
+    """Python source may name its encoding in one of its first two lines."""
+    cookie = _CODING.match(data) if path.endswith(".py") else None
+    try:
+        return formats.decode(data.decode(cookie[1].decode()).encode() if cookie else data)
+    except (LookupError, ValueError):
+        return formats.decode(data)
+
+
 def read_document(path: str, data: bytes, skill_folder: str | None = None) -> Document:
-    """Raises BrokenFileError for a file that is not text, or a broken claims.yaml."""
-    text = formats.decode(data)
+    """Raises BrokenFileError for a file that is not text, a broken claims.yaml or broken Python."""
+    text = _decoded(path, data)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise BrokenFileError(path, "it holds a NUL byte, so it is not text", line)
@@ -39,6 +55,10 @@ def read_document(path: str, data: bytes, skill_folder: str | None = None) -> Do
         document.fences.append(Fence(document.source, "bash", Snippet("")))
     elif document.kind == "claims":
         document.entries = list(read_entries(path, text))
+    elif is_source(document):
+        from doctruth.source.parsing import parsed
+
+        parsed(document)
     elif document.kind != "asset":
         read_markdown(document)
     return document

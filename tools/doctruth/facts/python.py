@@ -154,7 +154,13 @@ def _follow(tree: Tree, symbol: Symbol, parts: Sequence[str]) -> Symbol | Fact:
         step: Symbol | None = None
         if isinstance(symbol, Module):
             source = symbol.project
-            step = (not is_last and source.submodule(symbol, part)) or source.member(symbol, part)
+            step, inner = source.member(symbol, part), source.submodule(symbol, part)
+            # `from .Foo import Foo` hides the submodule, though not from an import statement.
+            if inner and inner is not step and not is_last:
+                found = _follow(tree, inner, parts[index + 1 :])
+                is_hidden = parts[index + 1] == "()" or classes.is_class(step)
+                if not isinstance(found, Fact) or not is_hidden:
+                    return found
             fault = None if step else _missing_in_module(tree, symbol, part)
         elif isinstance(symbol, Definition) and classes.is_class(symbol):
             step = classes.attribute(symbol, part)
@@ -167,7 +173,8 @@ def _follow(tree: Tree, symbol: Symbol, parts: Sequence[str]) -> Symbol | Fact:
     return symbol
 
 
-def _resolve(tree: Tree, scope: str, name: str) -> list[Symbol | Fact]:
+def resolve(tree: Tree, scope: str, name: str) -> list[Symbol | Fact]:
+    """Each thing that a name may mean, or the fact that says why it could not be followed."""
     first, *rest = name.split(".")
     module = project(tree).module(first)
     starts: list[Symbol] = [module] if module else []
@@ -183,7 +190,7 @@ def python_name(tree: Tree, scope: str, name: str) -> Fact:
 
     States: `exists`; `foreign`; `gone`, `misnamed` or `missing`, with the part as item; `unknown`.
     """
-    results = _resolve(tree, scope, name)
+    results = resolve(tree, scope, name)
     facts = [result for result in results if isinstance(result, Fact)]
     if len(facts) < len(results):
         return Fact("exists")
@@ -198,7 +205,7 @@ def python_module(tree: Tree, name: str) -> Fact:
 def python_keyword(tree: Tree, scope: str, name: str, keyword: str) -> Fact:
     """States: `exists`, `foreign`, `misnamed`, `missing`, `unknown`."""
     name += ".__call__" if name.endswith("()") else ""
-    callees = [result for result in _resolve(tree, scope, name) if not isinstance(result, Fact)]
+    callees = [result for result in resolve(tree, scope, name) if not isinstance(result, Fact)]
     if not callees or not all(isinstance(callee, Definition) for callee in callees):
         return Fact("foreign")
     definitions = [callee for callee in callees if isinstance(callee, Definition)]

@@ -11,6 +11,7 @@ from doctruth.rules import (
     frontmatter,
     frontmatter_field,
     frontmatter_yaml,
+    importorskip,
     line_citation,
     link,
     make_target,
@@ -26,6 +27,8 @@ from doctruth.rules import (
     shell_syntax,
     skill_name,
     stated_evidence,
+    stub_method,
+    version_gate,
     workflow_job,
 )
 
@@ -33,7 +36,7 @@ _MODULES = (
     frontmatter, frontmatter_field, frontmatter_yaml, encoding, link, anchor, skill_name, path,
     line_citation, shell_syntax, sbatch, pytest_node, pytest_marker, pytest_option, pytest_addopts,
     packaging, flag, flag_spelling, python_name, python_keyword, make_target, workflow_job,
-    forbidden_string, stated_evidence,
+    forbidden_string, stated_evidence, stub_method, importorskip, version_gate,
 )  # fmt: skip
 
 RULES: dict[str, Rule] = {r.name: r for r in (*(m.RULE for m in _MODULES), *checker_rules.RULES)}

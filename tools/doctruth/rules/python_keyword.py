@@ -6,6 +6,7 @@ from functools import partial
 from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted, unverifiable
 from doctruth.documents.document import Document
 from doctruth.documents.python_uses import Use, python_uses
+from doctruth.documents.reading import is_source
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.python import python_keyword
 from doctruth.rules.python_name import is_ours
@@ -27,6 +28,10 @@ def _judge(document: Document, context: Context, use: Use, keyword: str) -> Verd
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    if is_source(document):
+        from doctruth.source.verdicts import claims_on
+
+        yield from claims_on(document, context, ("keyword", "positional"))
     for use in python_uses(document):
         for keyword in use.keywords:
             yield Claim(
@@ -38,7 +43,8 @@ RULE = Rule(
     "python-keyword",
     "a call passes a keyword argument that the callee does not take",
     """A class takes what its `__init__` or its dataclass fields take, inherited ones included. With
-    `**kwargs` or an unknown decorator, only a near miss that no code uses is an error.""",
+    `**kwargs` or an unknown decorator, only a near miss that no code uses is an error. In a .py
+    file it also finds the keys of an unpacked dict, and too many positional arguments.""",
     Example(
         bad="```python\nfrom app import load\n\nload(file='a.bin')\n```\n",
         good="```python\nfrom app import load\n\nload(path='a.bin')\n```\n",

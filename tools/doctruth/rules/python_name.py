@@ -8,6 +8,7 @@ from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, re
 from doctruth.documents.document import Document
 from doctruth.documents.path_mentions import has_extension
 from doctruth.documents.python_uses import Use, defined_names, python_uses
+from doctruth.documents.reading import is_source
 from doctruth.documents.wording import is_made_up
 from doctruth.facts.identifiers import identifier, vanished_name
 from doctruth.facts.python import python_module, python_name, top_level_modules
@@ -17,6 +18,10 @@ from doctruth.similar import words
 from doctruth.targets.target import Fact
 
 _NOT_PYTHON = re.compile(r"\.(com|org|io|ai|dev|net|log|pt|so|git|env|out|err|bin|whl|zip|local)$")
+_COPY_SUFFIXES = {
+    "tmp", "temp", "bak", "orig", "old", "new", "swp", "rej", "example", "sample", "template",
+    "dist", "default", "in", "gz", "xz", "zst", "bz2",
+}  # fmt: skip
 # Agents' own tools, which docs write as calls, and names that every library has.
 _ANYONES = re.compile(
     r"Agent|Task|Skill|Bash|Read|Write|Edit|Grep|Glob|Config|Model|Client|Error|Result|Request"
@@ -24,10 +29,16 @@ _ANYONES = re.compile(
 )
 
 
+def _is_copy_of_file(name: str) -> bool:
+    """`settings.yaml.tmp` is one, but not `app.json.load`."""
+    stem, _, suffix = name.rpartition(".")
+    return suffix in _COPY_SUFFIXES and has_extension(stem)
+
+
 def is_ours(use: Use, document: Document, context: Context) -> bool:
     """Whether a name starts at one of the target's modules, or is telling enough to look for."""
     first = use.name.partition(".")[0]
-    if has_extension(use.name) or _NOT_PYTHON.search(use.name):
+    if has_extension(use.name) or _is_copy_of_file(use.name) or _NOT_PYTHON.search(use.name):
         return False
     is_module = first in context.target.ask(top_level_modules).items
     if use.scope != "bare":
@@ -112,6 +123,11 @@ def _judge(document: Document, context: Context, use: Use) -> Verdict | None:
 
 
 def _claims(document: Document, context: Context) -> Iterator[Claim]:
+    if is_source(document):
+        from doctruth.source.verdicts import claims_on, unread_parts
+
+        yield from unread_parts(document, context)
+        yield from claims_on(document, context, ("module", "name"))
     for use in python_uses(document):
         hedged = use.wording.denies or use.wording.creates
         yield Claim(use.token, partial(_judge, document, context, use), hedged)
@@ -120,7 +136,7 @@ def _claims(document: Document, context: Context) -> Iterator[Claim]:
 RULE = Rule(
     "python-name",
     "an import, a dotted name or an attribute does not exist",
-    """Names in prose, Python fences and YAML values are followed through namespace packages, `src/`
+    """Names in prose, fences and .py files are followed through namespace packages, `src/`
     layouts, re-exports and base classes. A bare name is an error if git history shows that the code
     defined it and no longer holds it, or if it nearly matches a definition.""",
     Example(

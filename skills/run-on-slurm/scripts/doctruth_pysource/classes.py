@@ -73,10 +73,14 @@ def _body(cls: Definition) -> list[ast.stmt]:
     return list(getattr(cls.node, "body", ()))
 
 
+def own_members(cls: Definition) -> dict[str, list[ast.stmt]]:
+    return bindings(_body(cls))
+
+
 def attribute(cls: Definition, name: str) -> Definition | None:
     """What the body of the class, or of its nearest base, binds to a name."""
     for owner in lineage(cls)[0]:
-        if nodes := bindings(_body(owner)).get(name):
+        if nodes := own_members(owner).get(name):
             return Definition(owner.module, nodes[-1])
     return None
 
@@ -91,7 +95,7 @@ def attributes(cls: Definition) -> Names:
         else:
             result.gap = f"it inherits from {base}"
     for owner in inside:
-        result.names.update(bindings(_body(owner)))
+        result.names.update(own_members(owner))
         if any(
             k.arg == "metaclass" and "ABC" not in dotted(k.value)
             for k in getattr(owner.node, "keywords", ())
@@ -110,8 +114,9 @@ def attributes(cls: Definition) -> Names:
                     result.names.add(str(key.value))
                 else:
                     result.gap = "it sets attributes by computed names"
-    if any("__getattr__" in bindings(_body(owner)) for owner in inside):
-        result.gap = "it defines __getattr__"
+    for hook in ("__new__", "__getattribute__", "__getattr__"):
+        if any(hook in own_members(owner) for owner in inside):
+            result.gap = f"it defines {hook}"
     return result
 
 
@@ -154,7 +159,7 @@ def parameters(callee: Definition) -> Names:
         return Names(gap="it is not a function or a class")
     inside, outside = lineage(callee)
     for owner in inside:
-        own = bindings(_body(owner))
+        own = own_members(owner)
         if (
             "__new__" in own
             or keyword(owner.node, "metaclass")
@@ -167,5 +172,21 @@ def parameters(callee: Definition) -> Names:
             return Names(
                 set(init_fields(owner)), f"it inherits from {outside[0]}" if outside else ""
             )
-    names = {name for owner in inside for name in bindings(_body(owner))}
+    names = {name for owner in inside for name in own_members(owner)}
     return Names(names, f"it inherits from {outside[0]}") if outside else Names()
+
+
+def most_positionals(callee: Definition, *, is_bound: bool) -> int | None:
+    """How many positional arguments a call may pass, where that is certain."""
+    if parameters(callee).gap:
+        return None
+    if is_class(callee):
+        is_generated = any("dataclass" in decorators(owner.node) for owner in lineage(callee)[0])
+        init = None if is_generated else attribute(callee, "__init__")
+        return most_positionals(init, is_bound=True) if init else None
+    node = callee.node
+    if not isinstance(node, FUNCTIONS) or node.args.vararg:
+        return None
+    applied = decorators(node)
+    takes_self = "classmethod" in applied or (is_bound and "staticmethod" not in applied)
+    return len(node.args.posonlyargs) + len(node.args.args) - takes_self

@@ -1,0 +1,138 @@
+"""What Python source asks of a package, and of the repository that holds the source."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+
+from doctruth_pysource import classes
+from doctruth_pysource.modules import Definition, Module, Outside, Symbol
+from doctruth_pysource.syntax import FUNCTIONS
+
+from doctruth.facts.python import project, python_keyword, python_module, python_name, resolve
+from doctruth.facts.source import files_holding
+from doctruth.targets.target import Fact
+from doctruth.targets.tree import Tree
+
+TEST_FILE = re.compile(r"(^|/)(tests?/|testing/|conftest\.py$|test_[^/]*$|[^/]*_tests?\.py$)")
+_MOST_FILES = 60
+
+
+def _name(tree: Tree, name: str, *, is_module: bool = False) -> Fact:
+    fact = python_module(tree, name) if is_module else python_name(tree, "import", name)
+    if fact.state in ("exists", "foreign") or not fact.items:
+        return Fact("exists" if fact.state == "exists" else "foreign")
+    parts = name.split(".")
+    first = next(
+        index
+        for index, part in enumerate(parts)
+        if part == fact.items[0]
+        and python_name(tree, "import", ".".join(parts[: index + 1])).state != "exists"
+    )
+    state = "missing" if fact.state == "gone" else fact.state
+    return Fact(state, fact.evidence, fact.nearest, tuple(parts[first:]))
+
+
+def _positional(tree: Tree, name: str, count: int) -> Fact:
+    [callee] = resolve(tree, "import", name)
+    if isinstance(callee, Definition) and not name.endswith("()"):
+        owner = name.rpartition(".")[0]
+        most = classes.most_positionals(callee, is_bound=owner.endswith("()"))
+        if most is not None and count > most:
+            evidence = f"{name.rpartition('.')[2]} in {callee.module.path} takes at most {most}"
+            return Fact("missing", evidence, items=(str(count),))
+        return Fact("foreign" if most is None else "exists")
+    return Fact("foreign")
+
+
+def python_feature(tree: Tree, kind: str, name: str, argument: str) -> Fact:
+    """A `module` or a `name`; or a callee's `keyword`, or a number of `positional` arguments.
+
+    States: `exists`; `foreign`, if the type is not known; `unknown`, `missing` or `misnamed`,
+    with the parts from the first doubtful one on as items.
+    """
+    fact = _name(tree, name, is_module=kind == "module")
+    if kind in ("module", "name") or fact.state == "foreign":
+        return fact
+    if fact.state != "exists":
+        return Fact(fact.state, fact.evidence, items=(*fact.items, argument))
+    if kind == "positional":
+        return _positional(tree, name, int(argument))
+    fact = python_keyword(tree, "import", name, argument)
+    is_open = fact.state not in ("exists", "foreign")
+    return Fact(fact.state, fact.evidence, fact.nearest, (argument,) if is_open else ())
+
+
+def _classes_holding(tree: Tree, word: str) -> Iterator[tuple[str, ast.ClassDef]]:
+    for path in files_holding(tree, word, most=_MOST_FILES):
+        module = project(tree).script(path).tree if path.endswith(".py") else None
+        nodes = ast.walk(module) if module else ()
+        yield from ((path, node) for node in nodes if isinstance(node, ast.ClassDef))
+
+
+def subclass_member(tree: Tree, member: str, keyword: str) -> Fact:
+    """Whether a subclass or a mixin may supply a member, or its keyword. States: `yes`, `no`."""
+    for path, cls in _classes_holding(tree, f"def {member}" if keyword else member):
+        if not cls.bases and not re.search("(?i)mixin", cls.name):
+            continue
+        definition = Definition(project(tree).script(path), cls)
+        for node in classes.own_members(definition).get(member, ()):
+            takes = classes.parameters(Definition(definition.module, node))
+            is_open = isinstance(node, FUNCTIONS) and node.args.kwarg
+            if not keyword or keyword in takes.names or is_open:
+                return Fact("yes", f"class {cls.name} in {path} has it")
+    return Fact("no")
+
+
+def attribute_set(tree: Tree, owner: str, member: str, by_self: bool) -> Fact:
+    """Whether code sets `owner.member`; with no owner, on any object. States: `yes`, `no`."""
+    holder = rf"\b{owner}" if owner else r"[\w\])]" if by_self else r"[\w\])](?<!\bself)"
+    pattern = re.compile(
+        rf"{holder}\.{member}\s*(=(?!=)|:[^=\n]+=(?!=))"
+        rf"|(?<![\w.])setattr\(\s*[^,\n]*{holder},\s*[\"']{member}[\"']"
+    )
+    for path in files_holding(tree, member, most=_MOST_FILES):
+        if path.endswith(".py") and pattern.search(tree.text(path)):
+            return Fact("yes", f"{path} sets it")
+    return Fact("no")
+
+
+def method_callers(tree: Tree, method: str) -> Fact:
+    """States: `code`, if more than tests call a method of this name; `tests`; `none`."""
+    paths = files_holding(tree, f".{method}(", most=_MOST_FILES)
+    if not paths:
+        return Fact("none")
+    code = [path for path in paths if not TEST_FILE.search(path)]
+    return Fact("code", f"{code[0]} calls it") if code else Fact("tests", items=tuple(paths))
+
+
+def package_of(tree: Tree, path: str) -> Fact:
+    """State `listed`: the package where a file's relative imports start, then modules beside it."""
+    source, folder = project(tree), posixpath.dirname(path)
+    module = source.script(path)
+    package = module.name if module.folders else module.name.rpartition(".")[0]
+    is_script = f"{folder}/__init__.py" not in tree.files and folder not in source.roots
+    beside = source.submodule_names([folder]) if is_script else set()
+    return Fact("listed", items=(package, *sorted(beside)))
+
+
+def import_origin(tree: Tree, folder: str, name: str) -> Fact:
+    """State `outside`, with the name as items, where a module only passes it on; or `own`, `none`.
+
+    The first item is where the name comes from, and the others are its remaining parts.
+    """
+    source, (first, *rest) = project(tree), name.split(".")
+    symbol: Symbol | None = source.module(first, folder)
+    while isinstance(symbol, Module) and rest:
+        symbol = source.member(symbol, rest.pop(0))
+    if isinstance(symbol, Outside) and symbol.name:
+        return Fact("outside", items=(symbol.name, *rest))
+    return Fact("own" if symbol else "none")
+
+
+def top_package(tree: Tree, name: str) -> Fact:
+    """State `found`, with the outermost package of a module that is no namespace as item."""
+    parts = name.split(".")
+    prefixes = [".".join(parts[:count]) for count in range(1, len(parts) + 1)]
+    modules = ((prefix, project(tree).module(prefix)) for prefix in prefixes)
+    return Fact("found", items=(next((p for p, m in modules if not m or m.path), name),))

@@ -1,0 +1,61 @@
+"""The keys of dicts, which become keyword arguments where a dict is unpacked into a call."""
+
+import ast
+
+from doctruth.source.calls import Call
+from doctruth.source.flow import Flow, Located
+from doctruth.source.values import UNKNOWN, Binding, Held, Key, gathered, keys_of, text_of
+
+
+def _key(flow: Flow, node: Located, name: str) -> Held:
+    return (Binding(Key(flow.token(node, name)), flow.when),) if name.isidentifier() else ()
+
+
+def display(flow: Flow, node: ast.Dict, values: dict[ast.AST, Held]) -> Held:
+    keys = (
+        _key(flow, key, text_of(values[key])) if key else keys_of(values[value])
+        for key, value in zip(node.keys, node.values, strict=True)
+    )
+    return gathered(UNKNOWN, *keys)
+
+
+def add(flow: Flow, variable: ast.expr, keys: Held) -> None:
+    if keys and isinstance(variable, ast.Name):
+        flow.scope.names[variable.id] = gathered(flow.scope.find(variable.id) or UNKNOWN, keys)
+
+
+def store(flow: Flow, variable: ast.expr, key: ast.expr, name: str) -> None:
+    add(flow, variable, _key(flow, key, name))
+
+
+def remove(flow: Flow, variable: ast.expr, name: str) -> None:
+    """With no `name`, any key may have gone."""
+    if isinstance(variable, ast.Name) and keys_of(held := flow.scope.find(variable.id) or ()):
+        flow.scope.names[variable.id] = tuple(
+            b for b in held if not isinstance(b.value, Key) or name not in ("", b.value.token.text)
+        )
+
+
+def _given(call: Call) -> Held:
+    named = (
+        _key(call.flow, k, k.arg) if k.arg else keys_of(call.values[k.value])
+        for k in call.node.keywords
+    )
+    return gathered(keys_of(call.held(0)), *named)
+
+
+def call(call: Call, name: str, owners: Held) -> Held | None:
+    """The dict that a call makes, if any. A method that changes its dict is applied."""
+    flow, function = call.flow, call.node.func
+    if name == "builtins.dict":
+        return gathered(UNKNOWN, _given(call))
+    if isinstance(function, ast.Attribute):
+        if function.attr == "copy" and keys_of(owners):
+            return owners
+        if function.attr == "update":
+            add(flow, function.value, _given(call))
+        elif function.attr == "setdefault" and call.node.args:
+            store(flow, function.value, call.node.args[0], call.text(0))
+        elif function.attr in ("pop", "popitem", "clear"):
+            remove(flow, function.value, call.text(0))
+    return None

@@ -1,0 +1,41 @@
+"""Judging `pytest.importorskip` of a module inside the target."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from doctruth.claims import VERIFIED, Claim, Context, Verdict, refuted, unverifiable, warned
+from doctruth.documents.document import Document
+from doctruth.facts.python_features import top_package
+from doctruth.source.conditions import Feature, Reach
+from doctruth.source.files import source_file
+from doctruth.source.flow import Use
+from doctruth.source.release import Release
+from doctruth.source.verdicts import lazy_release
+
+
+def _judge(use: Use, lazy: Callable[[], Release], context: Context) -> Verdict | None:
+    release, name = lazy(), use.token.text
+    feature = Feature("module", name)
+    if release.meaning(name) != (name,):
+        return None
+    fact = release.look(feature)
+    top = "".join(context.target.ask(top_package, name).items)
+    if fact.state in ("missing", "misnamed"):
+        if release.reach(use.when, feature) is not Reach.YES:
+            return None
+        message = f"`{name}` does not exist, so this always skips"
+        return refuted(message, fact.evidence, fact.nearest)
+    if top == name:
+        is_known = fact.state == "exists"
+        return VERIFIED if is_known else unverifiable(f"`{name}` may not exist", fact.evidence)
+    return warned(
+        f"a rename inside `{top}` would skip this silently; skip on `{top}`, then import the rest",
+        f"`{name}` is not a top-level package",
+        top,
+    )
+
+
+def skip_claims(document: Document, context: Context) -> Iterator[Claim]:
+    lazy = lazy_release(document, context)
+    for use in source_file(document, context).reading.skips:
+        yield Claim(use.token, partial(_judge, use, lazy, context))
