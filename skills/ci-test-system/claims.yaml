@@ -1,4 +1,5 @@
 version: 1
+project: megatron-skills
 claims:
   - quote: Lightweight mode stops pretraining after 4 steps and compares nothing
     evidence:

@@ -1,4 +1,5 @@
 version: 1
+project: megatron-skills
 claims:
   - quote: FSDP refuses it
     evidence:
@@ -817,24 +818,22 @@ claims:
     evidence:
       - file: megatron/core/transformer/cuda_graphs.py
         lacks: CUDA_DEVICE_MAX_CONNECTIONS
-        at:
-          - core_v0.19.0
-          - core_v0.16.1
+        releases: megatron-core>=0.9,<0.20
   - quote: the check on the evaluation batch leaves GTP out; the check on the training batch includes it
     evidence:
       - file: megatron/training/arguments.py
         symbol: validate_args
         contains: '% (args.eval_micro_batch_size * args.data_parallel_size) == 0'
-        at: core_v0.19.0
+        releases: megatron-core>=0.18,<0.20
       - file: megatron/training/global_vars.py
         symbol: set_global_variables
         contains: data_parallel_size=args.data_parallel_size * args.gtp_weight_remat_size
-        at: core_v0.19.0
+        releases: megatron-core>=0.19,<0.20
   - quote: no GTP, and no `--tensor-parallel-num-weight-shards`
     evidence:
       - file: megatron/core/model_parallel_config.py
         lacks: num_weight_shards
-        at: core_v0.16.1
+        releases: megatron-core>=0.3,<0.19
       - file: megatron/training/arguments.py
         lacks:
           - weight-shards
@@ -864,7 +863,7 @@ claims:
       - file: pyproject.toml
         key: project.requires-python
         equals: '>=3.10'
-        at: core_v0.16.1
+        releases: megatron-core>=0.13,<0.17
   - quote: the image's `FROM_IMAGE_NAME` has no default
     evidence:
       - file: docker/Dockerfile.ci.dev

@@ -1,4 +1,5 @@
 version: 1
+project: megatron-skills
 claims:
   - quote: '`uv sync --extra training --extra dev` leaves out torch and triton, because `pyproject.toml` overrides
       them away'
@@ -808,40 +809,40 @@ claims:
       - file: pyproject.toml
         key: project.optional-dependencies
         lacks: training
-        at: core_v0.16.1
+        releases: megatron-core>=0.13,<0.17
       - file: pyproject.toml
         key: project.optional-dependencies
         contains: mlm
         at: core_v0.16.1
       - file: pyproject.toml
         lacks: deprecated
-        at: core_v0.16.1
+        releases: megatron-core<0.17
   - quote: '`dev` includes Transformer Engine. There is no `te` or `ssm` extra, and `lts` is not empty'
     evidence:
       - file: pyproject.toml
         key: project.optional-dependencies.dev
         contains: transformer-engine[pytorch,core_cu13]>=2.9.0a0,<2.12.0
-        at: core_v0.16.1
+        releases: megatron-core>=0.16,<0.17
       - file: pyproject.toml
         key: project.optional-dependencies
         lacks:
           - te
           - ssm
-        at: core_v0.16.1
+        releases: megatron-core>=0.13,<0.18
       - file: pyproject.toml
         key: project.optional-dependencies.lts
         contains: tqdm
-        at: core_v0.16.1
+        releases: megatron-core>=0.13,<0.18
   - quote: Python 3.10 is enough, and pytest is pinned to 8.3.5
     evidence:
       - file: pyproject.toml
         key: project.requires-python
         equals: '>=3.10'
-        at: core_v0.16.1
+        releases: megatron-core>=0.13,<0.17
       - file: pyproject.toml
         key: dependency-groups.test
         contains: pytest==8.3.5
-        at: core_v0.16.1
+        releases: megatron-core>=0.14,<0.19
   - quote: The Dockerfile has no default base image. | Add `--build-arg FROM_IMAGE_NAME="$(cat docker/.ngc_version.dev)"`
     evidence:
       - file: docker/Dockerfile.ci.dev
@@ -863,7 +864,7 @@ claims:
       - file: pyproject.toml
         key: tool.pytest.ini_options.addopts
         equals: --durations=15 -s -rA -x
-        at: core_v0.16.1
+        releases: megatron-core>=0.13,<0.18
   - quote: Only the bucket runner sets the NCCL defaults. | Export `NCCL_MAX_NCHANNELS=1` and `NCCL_NVLS_ENABLE=0`
     evidence:
       - file: tests/unit_tests/conftest.py
@@ -1059,15 +1060,15 @@ claims:
     evidence:
       - test: tests/skills/run_unit_tests/test_against_megatron.py::test_every_file_gets_the_bucket_that_upstream_gives_it
       - test: tests/skills/run_unit_tests/test_against_megatron.py::test_markers_and_ids_are_those_of_real_collection
-  - quote: A trainer called `mark_not_offloadable` after it had become `mark_not_offload`
+  - quote: A trainer called the old name `mark_not_offloadable` after it was renamed to `mark_not_offload`
     evidence:
       - file: megatron/core/pipeline_parallel/fine_grained_activation_offload.py
         symbol: FineGrainedActivationOffloadingInterface.mark_not_offload
         exists: true
-      - file: megatron/core/pipeline_parallel/fine_grained_activation_offload.py
-        symbol: FineGrainedActivationOffloadingInterface.mark_not_offloadable
-        at: core_v0.16.1
-        exists: true
+      - name: FineGrainedActivationOffloadingInterface.mark_not_offloadable
+        releases: megatron-core>=0.16,<0.19
+      - name: FineGrainedActivationOffloadingInterface.mark_not_offload
+        releases: megatron-core>=0.19
   - quote: '`megatron_examples.fused_lm_head` asks the installed class for the name. `test_offload_guard.py` builds its
       stub from that class, shows that the wrong name fails, and runs on two ranks'
     evidence:
@@ -1076,15 +1077,19 @@ claims:
   - quote: core_v0.17.1 passed `retain_pinned_cpu_buffers` to Transformer Engine from 2.5 on
     evidence:
       - file: megatron/core/extensions/transformer_engine.py
-        at: core_v0.17.1
         symbol: get_cpu_offload_context
         contains:
           - is_te_min_version("2.5.0")
           - retain_pinned_cpu_buffers=retain_pinned_cpu_buffers
+        releases: megatron-core>=0.17
       - file: megatron/core/extensions/transformer_engine.py
-        at: core_v0.17.1
         symbol: get_cpu_offload_context
         lacks: is_te_min_version("2.10
+        releases: megatron-core<0.18
+  - quote: but it came in 2.10
+    evidence:
+      - name: get_cpu_offload_context(retain_pinned_cpu_buffers)
+        releases: transformer-engine>=2.10
   - quote: '`megatron_examples.offload` asks the installed function what it takes. `test_offload_te_adapter.py` binds the
       call to the signatures in the published wheels'
     evidence:

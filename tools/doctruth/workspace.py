@@ -56,6 +56,12 @@ class Workspace:
         self.targets = {
             scope.name: self._open(scope, given.get(scope.name)) for scope in self.scopes
         }
+        if any(map(release_of, self.targets.values())):
+            self.paths = find_documents(self.tree, wanted, self.settings, self._has_package)
+
+    def _has_package(self, path: str) -> bool:
+        scope = self.scope_of(path)
+        return bool(scope and release_of(self.targets[scope.name]))
 
     def _read_option(self, option: str) -> tuple[str, str]:
         names = [scope.name for scope in self.scopes]

@@ -8,6 +8,7 @@ from doctruth_pysource.syntax import bindings, parse
 
 from doctruth.facts.paths import locate
 from doctruth.globs import is_glob
+from doctruth.targets.package import Package
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, per_tree
 
@@ -114,12 +115,48 @@ def _test(tree: Tree, file: str, spec: dict[str, Any], where: str) -> Fact:
     return Fact("holds")
 
 
+def _where(file: str, spec: dict[str, Any], at: str) -> str:
+    inner = spec.get("symbol") or spec.get("key")
+    inner = ".".join(inner) if isinstance(inner, list) else inner
+    return f"{inner + ' in ' if inner else ''}{file}{' at ' + at if at else ''}"
+
+
+def _has(tree: Tree, file: str) -> bool:
+    return bool(tree.glob(file) if is_glob(file) else tree.kind(file))
+
+
+def _holder(package: Package, file: str) -> Tree | None:
+    """The package or its source archive, whichever has the file."""
+    if _has(package, file):
+        return package
+    source = package.source()
+    return source if source and _has(source, file) else None
+
+
+def in_release(package: Package, file: str, spec: dict[str, Any]) -> Fact:
+    """Of a release as it was published, so a file that it leaves out does not exist."""
+    holder = _holder(package, file)
+    if not (holder or file.endswith(".py") or package.source()):
+        return Fact("unknown", f"{package.commit} has no source archive to hold {file}")
+    return _test(holder or package, file, spec, _where(file, spec, package.version))
+
+
+def _in_package(package: Package, file: str, spec: dict[str, Any]) -> Fact:
+    """Of the repository that the package came from, which may have more files."""
+    if _holder(package, file) or package.would_ship(file):
+        fact = in_release(package, file, spec)
+        # A glob may match more files there, so only what one file settles is known.
+        is_settled = (fact.state == "holds") == ("contains" in spec or spec.get("exists", False))
+        if is_settled or not is_glob(file):
+            return fact
+    return Fact("unknown", f"{package.commit} does not ship {'all of ' * is_glob(file)}{file}")
+
+
 def evidence(tree: Tree, revision: str, file: str, spec: dict[str, Any]) -> Fact:
     """States: `holds`, `fails`, `no-revision`, `unknown`."""
     source = tree.at(revision) if revision else tree
     if source is None:
         return Fact("no-revision", f"this checkout does not have {revision}; fetch its tags")
-    inner = spec.get("symbol") or spec.get("key")
-    inner = ".".join(inner) if isinstance(inner, list) else inner
-    where = f"{inner + ' in ' if inner else ''}{file}{' at ' + revision if revision else ''}"
-    return _test(source, file, spec, where)
+    if isinstance(source, Package):
+        return _in_package(source, file, spec)
+    return _test(source, file, spec, _where(file, spec, revision))

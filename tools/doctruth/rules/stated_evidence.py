@@ -19,8 +19,10 @@ from doctruth.documents.claims_file import Entry, Evidence
 from doctruth.documents.document import Document
 from doctruth.documents.snippet import Snippet
 from doctruth.facts.evidence import evidence
+from doctruth.facts.packaging import distribution
 from doctruth.facts.paths import exists
 from doctruth.facts.pytest_nodes import collected_name
+from doctruth.facts.ranges import release_range
 from doctruth.targets.target import Fact, NotLockedError
 
 Position = tuple[int, int]
@@ -43,7 +45,15 @@ def _quoted_documents(claims: Document, context: Context) -> list[Document]:
     ]
 
 
-def _facts(item: Evidence, context: Context) -> Iterator[Fact]:
+def _facts(item: Evidence, project: str, context: Context) -> Iterator[Fact]:
+    needs_project = project and (item.releases or "test" in item.spec)
+    if needs_project and context.home.ask(distribution, project).state != "own":
+        yield Fact("unknown", f"its tests and ranges of releases are checked in {project}")
+        return
+    if item.releases:
+        subject = item.spec.get("name") or item.spec["file"]
+        yield context.releases.ask(release_range, item.releases, subject, item.spec)
+        return
     if "test" not in item.spec:
         for revision in item.revisions:
             yield context.target.ask(evidence, revision, item.spec["file"], item.spec)
@@ -61,7 +71,7 @@ def _facts(item: Evidence, context: Context) -> Iterator[Fact]:
 
 
 def _judge_evidence(entry: Entry, context: Context) -> Verdict:
-    facts = [fact for item in entry.evidence for fact in _facts(item, context)]
+    facts = [fact for item in entry.evidence for fact in _facts(item, entry.project, context)]
     if failed := next((fact for fact in facts if fact.state == "fails"), None):
         return refuted(
             f'the evidence for "{entry.quote}" does not hold', failed.evidence, failed.nearest

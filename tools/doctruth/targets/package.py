@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from doctruth import limits
+from doctruth.releases.errors import OfflineError, ReleaseError, notify
 from doctruth.targets.target import Fact, LiveTarget, Target
 from doctruth.targets.tree import Tree
 
@@ -63,7 +64,13 @@ class Package(Files):
     def source(self) -> Tree | None:
         """The release's source archive, laid out as a checkout is. It may have to be fetched."""
         if "source" not in self.memo:
-            self.memo["source"] = self._source()
+            try:
+                self.memo["source"] = self._source()
+            except (ReleaseError, OfflineError) as error:
+                notify(str(error))
+                self.memo["source"] = error
+        if isinstance(self.memo["source"], Exception):
+            raise self.memo["source"]
         tree: Tree | None = self.memo["source"]
         return tree
 
@@ -89,12 +96,13 @@ class PackageTarget(LiveTarget):
         question, _, arguments = key.partition(" ")
         package = self.tree
         unseen = f"{package.distribution} {package.version} is a package, not a checkout"
-        if question in _ABOUT_THE_BUILD:
-            source = package.source()
-            return super()._answer(
-                key, lambda _: compute(source) if source else Fact("unknown", unseen)
-            )
-        fact = super()._answer(key, compute)
+        try:
+            if question in _ABOUT_THE_BUILD and (source := package.source()):
+                return super()._answer(key, lambda _: compute(source))
+            fact = super()._answer(key, compute)
+        except (ReleaseError, OfflineError) as error:
+            # The wheel is at hand, and only its source archive is not.
+            return Fact("unknown", str(error))
         if question == "locate" and fact.state not in ("exists", "inner"):
             return fact if package.would_ship(json.loads(arguments)[0]) else Fact("unseen", unseen)
         if question in _ABOUT_THE_REPOSITORY and fact.state in ("missing", "misnamed"):

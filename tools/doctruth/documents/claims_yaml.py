@@ -1,0 +1,159 @@
+"""Reading claims.yaml, with the place of each fault."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from doctruth import formats
+from doctruth.documents.claims_file import VERSION, Entry, Evidence
+from doctruth.documents.snippet import Snippet
+from doctruth.errors import BrokenFileError
+from doctruth.releases.symbol import read_query, read_requirement
+from doctruth.similar import closest
+
+_TESTS = ("contains", "lacks", "equals", "exists")
+_LONGEST_SEARCH = 200
+
+
+class _MalformedError(Exception):
+    def __init__(self, node: yaml.Node, problem: str) -> None:
+        super().__init__(problem)
+        self.node = node
+
+
+def _fields(node: yaml.Node, allowed: tuple[str, ...]) -> dict[str, yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        raise _MalformedError(node, f"expected a mapping with the keys {', '.join(allowed[:2])}")
+    fields: dict[str, yaml.Node] = {}
+    for key, value in node.value:
+        if str(key.value) in fields:
+            raise _MalformedError(
+                key, f"`{key.value}` stands twice, so the first is lost; use a list"
+            )
+        if key.value not in allowed:
+            near = closest(str(key.value), allowed)
+            hint = f"did you mean `{near}`?" if near else f"use {', '.join(allowed)}"
+            raise _MalformedError(key, f"`{key.value}` is not a key here; {hint}")
+        fields[key.value] = value
+    return fields
+
+
+def _texts(node: yaml.Node, name: str, *, many: bool = True) -> list[str]:
+    """Scalars as they are written, so that `0.10` and `no` stay what they look like."""
+    items = node.value if many and isinstance(node, yaml.SequenceNode) else [node]
+    if not items or not all(isinstance(i, yaml.ScalarNode) and i.value.strip() for i in items):
+        raise _MalformedError(node, f"`{name}` must be non-empty text; quote it if it holds `: `")
+    return [item.value for item in items]
+
+
+def _range(node: yaml.Node, fields: dict[str, yaml.Node], data: Any) -> Evidence:
+    """`fields` lose their `releases`."""
+    place = fields.pop("releases")
+    releases = _texts(place, "releases", many=False)[0].strip()
+    if not {"at", "test"}.isdisjoint(fields) or ("name" in fields and len(fields) > 1):
+        raise _MalformedError(node, "`releases` goes with `name` alone, or with a test of a `file`")
+    try:
+        if not read_requirement(releases)[1]:
+            raise ValueError(f"`releases` needs a range, as in `{releases}>=1.2`")
+        if "name" not in fields:
+            return replace(_test(node, fields, data), releases=releases)
+        place = fields["name"]
+        query = read_query(_texts(place, "name", many=False)[0])
+    except ValueError as error:
+        raise _MalformedError(place, str(error)) from None
+    return Evidence({"name": str(query)}, ("",), releases)
+
+
+def _evidence(node: yaml.Node, data: Any) -> Evidence:
+    fields = _fields(node, ("file", "test", "symbol", "key", "at", "releases", "name", *_TESTS))
+    if "releases" in fields:
+        return _range(node, fields, data)
+    if "name" in fields:
+        raise _MalformedError(node, "`name` needs `releases`; within a file, use `symbol`")
+    return _test(node, fields, data)
+
+
+def _test(node: yaml.Node, fields: dict[str, yaml.Node], data: Any) -> Evidence:
+    spec: dict[str, Any] = {
+        name: _texts(fields[name], name, many=False)[0]
+        for name in ("file", "test", "symbol")
+        if name in fields
+    }
+    if "test" in fields:
+        if len(fields) > 1 or "::" not in spec["test"]:
+            raise _MalformedError(
+                node, "`test` stands alone, as in `test: tests/test_x.py::test_y`"
+            )
+        return Evidence(spec, ("",))
+    tests = [name for name in _TESTS if name in fields]
+    if "file" not in fields or len(tests) != 1:
+        raise _MalformedError(node, f"evidence needs `file` and exactly one of {', '.join(_TESTS)}")
+    [test] = tests
+    if {"key", "symbol"} <= set(fields) or (test == "equals" and "key" not in fields):
+        raise _MalformedError(node, "`equals` needs `key`, and `key` does not go with `symbol`")
+    if test == "exists" and not isinstance(data[test], bool):
+        raise _MalformedError(fields[test], "`exists` must be true or false")
+    if "key" in fields:
+        parts = _texts(fields["key"], "key")
+        spec["key"] = parts if isinstance(fields["key"], yaml.SequenceNode) else parts[0]
+    if test in ("contains", "lacks"):
+        spec[test] = [" ".join(text.split()) for text in _texts(fields[test], test)]
+        if max(map(len, spec[test])) > _LONGEST_SEARCH:
+            raise _MalformedError(
+                fields[test], f"keep a search string under {_LONGEST_SEARCH} characters"
+            )
+    else:
+        try:
+            spec[test] = json.loads(json.dumps(data[test], default=str))
+        except (ValueError, TypeError):
+            raise _MalformedError(fields[test], "`equals` must be a plain value") from None
+    return Evidence(spec, tuple(_texts(fields["at"], "at")) if "at" in fields else ("",))
+
+
+def _place(source: Snippet, node: yaml.Node) -> Snippet:
+    text = source.text[node.start_mark.index : node.end_mark.index].partition("\n")[0]
+    return Snippet(text, node.start_mark.line + 1, (node.start_mark.column,))
+
+
+def _entry(source: Snippet, node: yaml.Node, data: Any) -> Entry:
+    try:
+        fields = _fields(node, ("quote", "evidence"))
+        items = fields.get("evidence")
+        if "quote" not in fields or items is None or not items.value:
+            raise _MalformedError(node, "an entry needs a `quote` and its `evidence`")
+        is_list = isinstance(items, yaml.SequenceNode)
+        pairs = (
+            zip(items.value, data["evidence"], strict=True)
+            if is_list
+            else [(items, data["evidence"])]
+        )
+        quote = " ".join(_texts(fields["quote"], "quote", many=False)[0].split())
+        return Entry(
+            _place(source, fields["quote"]), quote, tuple(_evidence(*pair) for pair in pairs)
+        )
+    except _MalformedError as error:
+        return Entry(_place(source, error.node), fault=str(error))
+
+
+def parse_entries(path: str, text: str) -> Iterator[Entry]:
+    """Raises BrokenFileError if the file as a whole cannot be used."""
+    data, root = formats.parse_yaml(path, text)
+    if root is None:
+        return
+    try:
+        fields = _fields(root, ("version", "claims", "project"))
+        project = _texts(fields["project"], "project", many=False)[0] if "project" in fields else ""
+        if str(data.get("version", VERSION)) != str(VERSION):
+            raise _MalformedError(
+                fields["version"], f"this doctruth reads `version: {VERSION}`; upgrade it"
+            )
+        if not isinstance(data.get("claims") or [], list):
+            raise _MalformedError(fields["claims"], "`claims` must be a list")
+    except _MalformedError as error:
+        mark = error.node.start_mark
+        raise BrokenFileError(path, str(error), mark.line + 1, mark.column + 1) from None
+    for index, item in enumerate(data.get("claims") or []):
+        yield replace(_entry(Snippet(text), fields["claims"].value[index], item), project=project)
