@@ -1,5 +1,11 @@
 """Entry point of `python -m doctruth`."""
 
-from doctruth.cli import main
+import sys
 
-raise SystemExit(main())
+# Python puts the current folder first, where a checked repository's json.py would be imported.
+if not sys.flags.safe_path:
+    del sys.path[0]
+
+from doctruth.cli import program
+
+program()

@@ -1,15 +1,18 @@
 """The `doctruth` command."""
 
 import argparse
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from doctruth.errors import UsageError
 from doctruth.output import printable
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _COMMANDS = {
     "check": "check docs",
     "lock": "record a target's answers in doctruth.lock",
@@ -19,12 +22,21 @@ _COMMANDS = {
 }
 
 
+class _ShowVersion(argparse.Action):
+    """argparse's own action needs the version up front, and finding it is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"doctruth {import_module('doctruth').__version__}")
+        parser.exit()
+
+
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="doctruth",
         description="Prove the claims in agent docs against the repository that they describe.",
         epilog="Exit status: 0 no error, 1 an error finding, 2 bad usage, bad settings or no docs.",
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -54,3 +66,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def program() -> NoReturn:
+    """The whole process. A check makes few cycles, so it seldom pays to look for them."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

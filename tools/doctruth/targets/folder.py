@@ -4,8 +4,11 @@ import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from doctruth.targets.git import git_fields, git_line
+from doctruth import background, disk
+from doctruth.targets.git import git_fields
+from doctruth.targets.git_state import commit_of, extent_of_history, listed_files
 from doctruth.targets.history import History
 from doctruth.targets.revision import Revision
 from doctruth.targets.tree import Tree
@@ -16,58 +19,70 @@ _NEVER_SOURCE = {
 }  # fmt: skip
 
 
-def walk(root: Path, below: str = "") -> Iterator[os.DirEntry[str]]:
+def files_below(root: Path, below: str = "") -> Iterator[str]:
     """Files, links and nested repositories, leaving out environments and caches."""
-    try:
-        entries = list(os.scandir(root / below))
-    except OSError:
-        return
-    for entry in entries:
-        if entry.name in _NEVER_SOURCE:
-            continue
-        if not entry.is_dir(follow_symlinks=False) or os.path.lexists(f"{entry.path}/.git"):
-            yield entry
-        elif not any(os.path.exists(f"{entry.path}/{n}") for n in ("pyvenv.cfg", "conda-meta")):
-            yield from walk(root, os.path.join(below, entry.name))
+    folders = [below]
+    while folders:
+        folder = folders.pop()
+        entries = disk.listing(f"{root}/{folder}")
+        names = {name for name, _ in entries}
+        if folder != below and ".git" in names:
+            yield folder
+        elif folder == below or names.isdisjoint(("pyvenv.cfg", "conda-meta")):
+            for name, is_folder in entries:
+                path = f"{folder}/{name}" if folder else name
+                if name in _NEVER_SOURCE:
+                    continue
+                if is_folder:
+                    folders.append(path)
+                else:
+                    yield path
+
+
+def walk(root: Path, below: str = "") -> Iterator[Any]:
+    from types import SimpleNamespace
+
+    return (SimpleNamespace(path=f"{root}/{path}") for path in files_below(root, below))
 
 
 class Folder(Tree):
     """The files that git tracks or would track; without git, all of them."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
-        super().__init__(
-            self.root.name, git_line(self.root, "rev-parse", "-q", "--verify", "HEAD") or None
+        self.root = Path(disk.real_path(root))
+        head = background.start(
+            lambda: (commit_of(self.root, "HEAD"), extent_of_history(self.root))
         )
+        rows = os.fsdecode(listed_files(self.root)).split("\0")[:-1]
+        super().__init__(self.root.name, head()[0] or None)
         self._disk_links: dict[str, str | None] = {}
-        if self._list_with_git():
-            self.history = History(self.root, self.files)
+        if self._list_with_git(rows):
+            self.history = History(self.root if self.commit else None, self.files, head()[0])
         else:
             self.commit = None
-            for entry in walk(self.root):
-                self._add(Path(entry.path).relative_to(self.root).as_posix())
+            for path in files_below(self.root):
+                self._add(path)
 
-    def _list_with_git(self) -> bool:
-        tracked = git_fields(self.root, "ls-files", "-z", "--stage")
-        if not tracked and not (self.root / ".git").exists():
+    def _list_with_git(self, rows: list[str]) -> bool:
+        others = [row[2:] for row in rows if row[0] == "?"]
+        if len(others) == len(rows) and not disk.kind(self.root / ".git"):
             return False
-        deleted = set(git_fields(self.root, "ls-files", "-z", "--deleted"))
-        for row in tracked:
-            mode, path = row[:6], row.partition("\t")[2]
+        deleted = {row.partition("\t")[2] for row in rows if row[0] == "R"}
+        for row in (row for row in rows if row[0] not in "?R"):
+            mode, path = row[2:8], row.partition("\t")[2]
             if mode == "160000":
                 self.submodules.add(path)
             elif mode == "120000":
                 self._add(path)
             elif path not in deleted:
                 self.files.add(path)
-        others = git_fields(self.root, "ls-files", "-z", "--others", "--exclude-standard")
         environments = tuple(
             p.removesuffix("pyvenv.cfg") for p in others if p.endswith("/pyvenv.cfg")
         )
         for path in others:
             if _NEVER_SOURCE.isdisjoint(path.split("/")) and not path.startswith(environments):
                 self._add(path.rstrip("/"))
-        return bool(tracked or others)
+        return bool(rows)
 
     def _add(self, path: str) -> None:
         if (link := self._link_at(path)) is not None:
@@ -78,31 +93,25 @@ class Folder(Tree):
     def _link_at(self, path: str) -> str | None:
         # The disk is asked, not the listing: an ignored or replaced file can be a link too.
         if path not in self._disk_links:
-            try:
-                link = os.readlink(f"{self.root}/{path}")
-                if os.path.isabs(link):
-                    link = os.path.relpath(os.path.realpath(link), (self.root / path).parent)
-                self._disk_links[path] = link
-            except (OSError, ValueError):
-                self._disk_links[path] = None
+            link = disk.link(f"{self.root}/{path}")
+            if link and os.path.isabs(link):
+                link = os.path.relpath(disk.real_path(link), (self.root / path).parent)
+            self._disk_links[path] = link
         return self._disk_links[path]
 
     def _unlisted_kind(self, path: str) -> str | None:
-        full = f"{self.root}/{path}"
-        return "file" if os.path.isfile(full) else "folder" if os.path.isdir(full) else None
+        return disk.kind(f"{self.root}/{path}")
 
     def _load(self, path: str) -> bytes:
-        full = f"{self.root}/{path}"
-        if not os.path.isfile(full):
-            raise OSError(errno.ENOENT, "it is missing, or not a regular file")
-        with open(full, "rb") as file:
-            return file.read()
+        if ".git" in path.lower().split("/"):
+            # Its settings may hold the token that CI cloned with.
+            raise OSError(errno.EACCES, "it is part of git's own folder")
+        return disk.read(f"{self.root}/{path}")
 
     def at(self, revision: str) -> Tree | None:
         key = ("at", revision)
         if key not in self.memo:
-            verify = ("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-            commit = self.commit and git_line(self.root, *verify)
+            commit = self.commit and commit_of(self.root, revision)
             self.memo[key] = Revision(self.root, commit) if commit else None
         tree: Tree | None = self.memo[key]
         return tree

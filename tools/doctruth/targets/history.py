@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from doctruth.targets.git import git, git_fields
+from doctruth import background, disk
+from doctruth.targets.git import git
 
 UNCOMMITTED = ""
 _MILESTONES = (0, 1, 4, 16, 64, 256, 512, 1024)
+_BLOBS_AT_ONCE = 2000
 _QUIET_DIFF = ("--no-ext-diff", "--no-textconv", "--relative")
 
 
@@ -26,78 +29,140 @@ class Departure:
         return f"moved to {self.successor} {when}" if self.successor else f"deleted {when}"
 
 
-class History:
-    """Empty for a folder without git, and as deep as the clone is."""
+class _Removal(NamedTuple):
+    age: int
+    commit: str
 
-    def __init__(self, folder: Path | None, files: Collection[str]) -> None:
+
+class History:
+    """What led up to the commit `head`. Empty without git, and as deep as the clone is."""
+
+    def __init__(self, folder: Path | None, files: Collection[str], head: str = "HEAD") -> None:
         self._folder = folder
         self._files = files
+        self._head = head
         self._renames: dict[str, dict[str, str]] = {}
 
     def _git(self, *arguments: str) -> list[str]:
-        return git_fields(self._folder, *arguments) if self._folder else []
+        output = git(self._folder, *arguments, allow=1) if self._folder else b""
+        if output is None:
+            # It may work the next time, after a time-out or a fetch.
+            disk.unrepeatable()
+        return [field for field in os.fsdecode(output or b"").split("\0") if field]
+
+    @cached_property
+    def _log(self) -> Callable[[], tuple[list[str], list[str]]]:
+        log = ("log", "-z", "--no-renames", "--diff-filter=D", "--name-only", "--format=%x01%H")
+        return background.start(
+            lambda: (
+                self._git("ls-tree", "-r", "-z", "--name-only", self._head),
+                self._git(*log, *_QUIET_DIFF, self._head, "--"),
+            )
+        )
+
+    def read_ahead(self) -> None:
+        """Have git read the log while the caller does other work."""
+        _ = self._log
+
+    @cached_property
+    def _removals(self) -> dict[str, list[_Removal]]:
+        """Each time that a path was removed, newest first."""
+        at_head, log = self._log()
+        removal = _Removal(0, UNCOMMITTED)
+        found = {path: [removal] for path in at_head if path not in self._files}
+        for field in log:
+            if field.startswith("\x01"):
+                removal = _Removal(removal.age + 1, field[1:])
+            else:
+                found.setdefault(field.removeprefix("\n"), []).append(removal)
+        return found
 
     @cached_property
     def deleted(self) -> dict[str, str]:
         """Each file that is gone, with the commit that last removed it; the newest come first."""
-        at_head = self._git("ls-tree", "-r", "-z", "--name-only", "HEAD")
-        gone = {path: UNCOMMITTED for path in at_head if path not in self._files}
-        log = ("log", "-z", "--no-renames", "--diff-filter=D", "--name-only", "--format=%x01%H")
-        commit = ""
-        for field in self._git(*log, *_QUIET_DIFF):
-            if field.startswith("\x01"):
-                commit = field[1:]
-            elif (path := field.removeprefix("\n")) not in self._files:
-                gone.setdefault(path, commit)
-        return gone
+        return {path: r[0].commit for path, r in self._removals.items() if path not in self._files}
+
+    @cached_property
+    def _deleted_by_part(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.deleted:
+            for part in set(path.split("/")):
+                found.setdefault(part, []).append(path)
+        return found
+
+    def deleted_named(self, name: str) -> list[str]:
+        """The files that are gone and have this name, or lay in a folder of it; newest first."""
+        return self._deleted_by_part.get(name, [])
 
     def _renamed_in(self, commit: str) -> dict[str, str]:
         if commit not in self._renames:
             sides = (
                 ("diff-tree", "-r", f"{commit}^", commit)
                 if commit
-                else ("diff-index", "--cached", "HEAD")
+                else ("diff-index", "--cached", self._head)
             )
             fields = self._git(*sides, "-z", "-M", "--diff-filter=R", "--name-status", *_QUIET_DIFF)
             self._renames[commit] = dict(zip(fields[1::3], fields[2::3], strict=False))
         return self._renames[commit]
 
     def _successor(self, path: str) -> str | None:
-        seen = set()
-        while path in self.deleted and path not in seen:
-            seen.add(path)
-            old, path = path, self._renamed_in(self.deleted[path]).get(path, "")
+        """Follows each later move, as a file that stands at a name today may be another one."""
+        later = self._removals[path][:1]
+        while later:
+            age, commit = later[-1]
+            old, path = path, self._renamed_in(commit).get(path, "")
             # All but empty, one package's __init__.py looks to git like any other's.
             if old.endswith("/__init__.py") and old.split("/")[-2:] != path.split("/")[-2:]:
                 return None
+            later = [removal for removal in self._removals.get(path, ()) if removal.age < age]
         return path if path in self._files else None
 
     def departure(self, path: str) -> Departure | None:
         """How a file or folder left, or None if history does not know it."""
         if path in self.deleted:
             return Departure(self.deleted[path], self._successor(path))
-        inside = [old for old in self.deleted if old.startswith(path + "/")]
+        named = self.deleted_named(path.rpartition("/")[2])
+        inside = [old for old in named if old.startswith(path + "/")]
         for old in inside[:20]:
             new, tail = self._successor(old), old[len(path) :]
             if new and new.endswith(tail):
                 return Departure(self.deleted[old], new.removesuffix(tail))
         return Departure(self.deleted[inside[0]]) if inside else None
 
-    def milestones(self) -> list[str]:
-        """A few commits from HEAD back, ever further apart, as each costs a search of its files."""
-        commits = self._git("log", "-z", "--format=%H", "--first-parent", f"-{_MILESTONES[-1] + 1}")
-        return list(
-            dict.fromkeys(commits[min(n, len(commits) - 1)] for n in _MILESTONES if commits)
-        )
-
     def removal(self, path: str, text: str, since: str) -> str:
         """The newest commit after `since` that took `text` out of a file."""
         pickaxe = ("log", "-z", "-1", "--format=%H", "-s", f"-S{text}", *_QUIET_DIFF)
-        return "".join(self._git(*pickaxe, f"{since}..HEAD", "--", f":(literal){path}"))
+        return "".join(self._git(*pickaxe, f"{since}..{self._head}", "--", f":(literal){path}"))
 
-    def python_definitions(self, names: Collection[str], commit: str) -> dict[str, str]:
-        """For those names that were a class, a function or a constant at a commit, their file."""
+    def _former_sources(self) -> dict[str, tuple[str, str]]:
+        """Python files as they were at a few commits, ever further apart, and are no longer.
+
+        Each blob has its path and the newest of those commits that holds it; the newest come first.
+        """
+        count = f"-{_MILESTONES[-1] + 1}"
+        log = self._git("log", "-z", "--format=%H", "--first-parent", count, self._head, "--")
+        commits = list(dict.fromkeys(log[min(n, len(log) - 1)] for n in _MILESTONES if log))
+        blobs: dict[str, tuple[str, str]] = {}
+        for older, newer in zip(commits, [None, *commits], strict=False):
+            sides = ("diff-tree", "-r", older, newer) if newer else ("diff-index", older)
+            changed = ("-z", "--raw", "--no-renames", "--no-abbrev", "--diff-filter=DMT")
+            fields = self._git(*sides, *changed, "--ignore-submodules", *_QUIET_DIFF, "--", "*.py")
+            for row, path in zip(fields[::2], fields[1::2], strict=True):
+                blobs.setdefault(row.split()[2], (path, older))
+        return blobs
+
+    def former_definitions(self, names: Collection[str]) -> list[tuple[str, str, str]]:
+        """Where names were a class, a function or a constant: name, path, commit; newest first."""
         pattern = "^( *(class|def|async def) ({0})[(:]|({0}) = )".format("|".join(names))
+        sources = self._former_sources() if self._folder and names else {}
+        blobs, found = list(sources), []
+        for start in range(0, len(blobs), _BLOBS_AT_ONCE):
+            output = os.fsdecode(self._search(pattern, blobs[start : start + _BLOBS_AT_ONCE]))
+            rows = re.findall(r"(?m)^(\w+)\0.*?(\w+)(?:[(:]| = )$", output)
+            found += [(name, *sources[blob]) for blob, name in rows]
+        return found
+
+    def _search(self, pattern: str, blobs: Sequence[str]) -> bytes:
         # Not every git is built with Perl's engine.
         for engine in ("-P", "-E"):
             search = (
@@ -105,17 +170,14 @@ class History:
                 engine,
                 "-z",
                 "-o",
+                "-H",
                 "--no-textconv",
                 "-e",
                 pattern,
-                commit,
+                *blobs,
                 "--",
-                "*.py",
             )
-            output = git(self._folder, *search, allow=1) if self._folder else b""
-            if output is not None:
-                rows = re.findall(
-                    r"(?m)^[^:]*:([^\0]*)\0.*?(\w+)(?:[(:]| = )$", os.fsdecode(output)
-                )
-                return {name: path for path, name in rows}
-        return {}
+            if self._folder and (output := git(self._folder, *search, allow=1)) is not None:
+                return output
+        disk.unrepeatable()
+        return b""

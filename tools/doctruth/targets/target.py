@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Concatenate, ParamSpec
 
 from doctruth.errors import BrokenFileError
+from doctruth.limits import LimitError
 from doctruth.targets.tree import Tree
 
 P = ParamSpec("P")
@@ -63,7 +64,8 @@ class LiveTarget(Target):
         try:
             fact = compute(self.tree)
         except BrokenFileError as error:
-            return Fact("unknown", f"{error.path} cannot be read")
+            reason = f": {error.reason}" if isinstance(error, LimitError) else " cannot be read"
+            return Fact("unknown", error.path + reason)
         return self._locked.get(key, fact) if fact.state == "no-revision" else fact
 
 

@@ -1,5 +1,6 @@
 """A set of files, as the questions in `doctruth.facts` see it."""
 
+import errno
 import posixpath
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -10,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from doctruth import formats
 from doctruth.errors import BrokenFileError
 from doctruth.globs import compile_glob
+from doctruth.limits import LimitError
 from doctruth.targets.history import History
 
 P = ParamSpec("P")
@@ -41,6 +43,7 @@ class Tree(ABC):
         self.history = History(None, ())
         self.broken: dict[str, BrokenFileError] = {}
         self.memo: dict[Hashable, Any] = {}
+        self._real_folders: set[str] = set()
 
     @abstractmethod
     def _load(self, path: str) -> bytes:
@@ -79,6 +82,16 @@ class Tree(ABC):
 
     def resolve(self, path: str) -> str | None:
         """The path with its links followed, or None if it leads out of the tree."""
+        folder, slash, name = path.rpartition("/")
+        if (not slash or folder in self._real_folders) and name not in ("", ".", ".."):
+            if self._link_at(path) is None:
+                return path
+        real = self._follow_links(path)
+        if real == path and folder:
+            self._real_folders.add(folder)
+        return real
+
+    def _follow_links(self, path: str) -> str | None:
         done: list[str] = []
         todo = path.split("/")[::-1]
         hops = 0
@@ -122,12 +135,18 @@ class Tree(ABC):
         try:
             return self._load(real)
         except OSError as error:
+            if error.errno == errno.EFBIG:
+                raise LimitError(path, str(error.strerror)) from None
             raise BrokenFileError(path, f"cannot be read: {error.strerror}") from None
 
     def text(self, path: str) -> str:
         """A file's text. A missing or unreadable file is empty."""
         try:
             return formats.decode(self.read(path))
+        except LimitError as error:
+            # Read as empty, it would bear out any claim that it lacks something.
+            self.broken[path] = error
+            return ""
         except BrokenFileError:
             return ""
 
