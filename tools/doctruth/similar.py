@@ -5,8 +5,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 
 def words(name: str) -> list[str]:
@@ -14,7 +14,6 @@ def words(name: str) -> list[str]:
     return [w.lower() for w in re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z\d]+", name)]
 
 
-@cache
 def squash(name: str) -> str:
     return name.lower().replace("-", "").replace("_", "").replace(" ", "")
 
@@ -61,20 +60,49 @@ def _slip(name: str, other: str) -> int | None:
     )
 
 
+def _thirds(length: int) -> Iterator[tuple[int, int]]:
+    return pairwise((0, length // 3, 2 * length // 3, length))
+
+
+class Spellings:
+    """Known names, indexed so that a search looks at few of them, however many there are."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._by_length: dict[int, list[tuple[str, str]]] = {}
+        for name in known:
+            letters = squash(name)
+            self._by_length.setdefault(len(letters), []).append((letters, name))
+        self._by_third: dict[tuple[int, int, int], dict[str, list[tuple[str, str]]]] = {}
+
+    def _with(self, piece: str, length: int, start: int, end: int) -> list[tuple[str, str]]:
+        if (length, start, end) not in self._by_third:
+            index = self._by_third[length, start, end] = {}
+            for entry in self._by_length[length]:
+                index.setdefault(entry[0][start:end], []).append(entry)
+        return self._by_third[length, start, end].get(piece, [])
+
+    def _near(self, letters: str) -> Iterator[tuple[str, str]]:
+        """Two slips leave a third of a name whole: its start, its end, or a middle moved by one."""
+        for length in self._by_length.keys() & range(len(letters) - 2, len(letters) + 3):
+            gained = len(letters) - length
+            for start, end in _thirds(length):
+                shifts = [0] if start == 0 else [gained] if end == length else [-1, 0, 1]
+                for shift in (shift for shift in shifts if start + shift >= 0):
+                    piece = letters[start + shift : end + shift]
+                    yield from self._with(piece, length, start, end)
+
+    def meant_by(self, name: str) -> str | None:
+        """The name that differs from `name` only by case, separators or a slip of the keys."""
+        letters = squash(name)
+        used = set(letters)
+        near = {o for n, o in self._near(letters) if len(used.symmetric_difference(n)) <= 4}
+        slips = ((_slip(name, other), other) for other in near - {name})
+        best = min(((cost, other) for cost, other in slips if cost is not None), default=None)
+        return best[1] if best else None
+
+
 def misspelling_of(name: str, known: Iterable[str]) -> str | None:
-    """The known name that differs from `name` only by case, separators or a slip of the keys."""
-    # Two slips leave one of four pieces whole, which rules out most names cheaply.
-    letters = squash(name)
-    size = max(len(letters) // 4, 1)
-    a, b, c, d = (letters[i * size : (i + 1) * size] for i in range(4))
-    near = (
-        o
-        for o in known
-        if abs(len(s := squash(o)) - len(letters)) <= 2 and (a in s or b in s or c in s or d in s)
-    )
-    slips = ((_slip(name, other), other) for other in near if other != name)
-    best = min(((cost, other) for cost, other in slips if cost is not None), default=None)
-    return best[1] if best else None
+    return Spellings(known).meant_by(name)
 
 
 def _same_stem(a: str, b: str) -> bool:

@@ -1,19 +1,19 @@
 """The flags of a repository's own programs."""
 
-import ast
 import re
 
 from doctruth_pysource.dataclass_flags import FACTORY
 from doctruth_pysource.flags import flags_added_by, read_flags
 from doctruth_pysource.flagset import FlagSet
 from doctruth_pysource.modules import Definition
+from doctruth_pysource.syntax import functions_holding
 
 from doctruth.documents.reading import TEMPLATE_SUFFIXES
 from doctruth.facts.python import project
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
 from doctruth.shell.case_flags import read_case_flags
-from doctruth.similar import closest, misspelling_of
+from doctruth.similar import Spellings, closest, misspelling_of
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, join, per_tree
 
@@ -78,14 +78,11 @@ def program_flag(tree: Tree, kind: str, name: str, flag: str) -> Fact:
 def _generated_flags(tree: Tree) -> set[str]:
     flags: set[str] = set()
     for path in files_holding(tree, f"{FACTORY}(", most=12):
-        module = project(tree).script(path)
-        for node in (
-            module.tree.body if path.endswith(".py") and "test" not in path and module.tree else ()
-        ):
-            if isinstance(node, ast.FunctionDef) and any(
-                getattr(n, "id", "") == FACTORY for n in ast.walk(node)
-            ):
-                flags |= flags_added_by(Definition(module, node)).flags
+        if path.endswith(".py") and "test" not in path:
+            module = project(tree).script(path)
+            for name in functions_holding(module.text, f"{FACTORY}("):
+                for node in module.names.get(name, ()):
+                    flags |= flags_added_by(Definition(module, node)).flags
     return flags
 
 
@@ -95,15 +92,16 @@ def _written_flags(tree: Tree) -> set[str]:
 
 
 @per_tree
-def _declared_flags(tree: Tree) -> set[str]:
-    return all_matches(tree, rb"[(,]\s*[\"'](--[A-Za-z][\w-]*)[\"']") | _generated_flags(tree)
+def _declared_flags(tree: Tree) -> Spellings:
+    quoted = all_matches(tree, rb"(--[A-Za-z][\w-]*)[\"']", after=rb"[(,]\s*[\"']")
+    return Spellings(quoted | _generated_flags(tree))
 
 
 def any_flag(tree: Tree, flag: str) -> Fact:
     """A flag whose program the doc does not name. States: `exists`, `misnamed`, `foreign`."""
     if flag in _written_flags(tree) or flag in _generated_flags(tree):
         return Fact("exists")
-    near = misspelling_of(flag, _declared_flags(tree)) if len(flag) >= 10 else None
+    near = _declared_flags(tree).meant_by(flag) if len(flag) >= 10 else None
     # `--random-seed` beside our `--random_seed` is as likely another program's.
     near = near if near and near.replace("_", "-") != flag.replace("_", "-") else None
     return (

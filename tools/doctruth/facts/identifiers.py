@@ -4,20 +4,23 @@ import re
 
 from doctruth.facts.python import defined_names
 from doctruth.facts.source import files_holding
-from doctruth.similar import closest, misspelling_of
+from doctruth.similar import Spellings, closest
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, per_tree
+
+
+@per_tree
+def _spellings(tree: Tree) -> Spellings:
+    return Spellings(defined_names(tree))
 
 
 def identifier(tree: Tree, name: str) -> Fact:
     """A bare name. States: `exists`; `foreign` (the code uses it); `misnamed`; `unseen`."""
     if name in defined_names(tree):
         return Fact("exists")
-    if files_holding(tree, name, whole_word=False) and (
-        files_holding(tree, name) or "_" not in name
-    ):
+    if files_holding(tree, name, whole_word="_" in name):
         return Fact("foreign")
-    near = misspelling_of(name, defined_names(tree))
+    near = _spellings(tree).meant_by(name)
     # The same words in another style (`getUser`, `get_user`) most often belong to another language.
     if near and near.count("_") == name.count("_") and near[0] == name[0] and not near.isupper():
         return Fact("misnamed", f"no code holds that name, and `{near}` is defined", near)
@@ -27,11 +30,10 @@ def identifier(tree: Tree, name: str) -> Fact:
 @per_tree
 def _once_defined(tree: Tree, names: tuple[str, ...]) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
-    for commit in tree.history.milestones():
-        for name, path in tree.history.python_definitions(names, commit).items():
-            # A test's function may only have stood in for another package's.
-            if name[0].isupper() or "test" not in path:
-                found.setdefault(name, (path, commit))
+    for name, path, commit in tree.history.former_definitions(names):
+        # A test's function may only have stood in for another package's.
+        if name[0].isupper() or "test" not in path:
+            found.setdefault(name, (path, commit))
     return found
 
 

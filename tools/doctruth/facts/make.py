@@ -49,7 +49,7 @@ def make_target(tree: Tree, folder: str, makefile: str, name: str) -> Fact:
     if path is None:
         return Fact("unknown", "no Makefile is there")
     targets, gap = _targets(tree, path, folder, set())
-    patterns = (re.escape(target).replace("%", ".+") for target in targets if "%" in target)
+    patterns = (re.escape(target).replace("%", ".+", 1) for target in targets if "%" in target)
     if name in targets or any(re.fullmatch(p, name) for p in patterns if p != ".+"):
         return Fact("exists")
     if gap or "%" in targets or tree.kind(join(folder, name)) == "file":

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from bisect import bisect_left
+from collections.abc import Collection
 
 from pathspec import GitIgnoreSpec
 
 from doctruth.documents.reading import kind_of, read_document
 from doctruth.facts.source import files_holding
 from doctruth.globs import alternatives, compile_glob, is_glob
-from doctruth.similar import closest, misspelling_of, words
+from doctruth.similar import Spellings, closest, words
 from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, ancestors, join, per_tree
 
@@ -71,41 +73,55 @@ def _ending_with(tree: Tree, path: str) -> list[str]:
     return [p for p in tree.by_name.get(posixpath.basename(path), ()) if p.endswith("/" + path)]
 
 
+@per_tree
+def _all_paths(tree: Tree) -> list[str]:
+    return sorted((*tree.files, *tree.children))
+
+
 def _glob_matches(tree: Tree, pattern: str, anywhere: bool) -> bool:
-    parts = pattern.split("/")
+    parts, paths = pattern.split("/"), _all_paths(tree)
     fixed = next((i for i, part in enumerate(parts) if is_glob(part)), len(parts))
     head, tail = "/".join(parts[:fixed]), compile_glob("/".join(parts[fixed:]))
     if anywhere and not head:
-        return any(map(compile_glob(f"**/{pattern}").fullmatch, (*tree.files, *tree.children)))
+        return any(map(compile_glob(f"**/{pattern}").fullmatch, paths))
     folders = _ending_with(tree, head) if anywhere else [tree.resolve(head) or head]
     for prefix in (f"{folder}/" if folder else "" for folder in folders):
-        if any(
-            p.startswith(prefix) and tail.fullmatch(p, len(prefix))
-            for p in (*tree.files, *tree.children)
-        ):
+        below = paths[bisect_left(paths, prefix) : bisect_left(paths, prefix + "\U0010ffff")]
+        if any(tail.fullmatch(path, len(prefix)) for path in below):
             return True
     return False
 
 
-def _near_name(name: str, siblings: set[str], is_last: bool) -> list[str]:
-    """Names in the same folder that the writer may have meant."""
+def _stem_and_kind(name: str) -> tuple[str, tuple[bool, str]]:
     stem, extension = posixpath.splitext(name)
-    extension = _SAME_KIND.get(extension.lower(), extension.lower())
-    stems = {}
-    for sibling in sorted(siblings):
-        other, kind = posixpath.splitext(sibling)
-        is_alike = sibling.startswith(".") == name.startswith(".")
-        if is_alike and _SAME_KIND.get(kind.lower(), kind.lower()) == extension:
-            stems[other] = sibling
-    near = [
-        stems[found] for found in (stem, misspelling_of(stem, stems)) if found in stems and found
-    ]
-    if is_last and extension == ".py" and stem in siblings:
+    return stem, (name.startswith("."), _SAME_KIND.get(extension.lower(), extension.lower()))
+
+
+def _names_in(tree: Tree, folder: str | None) -> Collection[str]:
+    """With None, those in every folder."""
+    return tree.by_name if folder is None else tree.children.get(folder, ())
+
+
+@per_tree
+def _stems(
+    tree: Tree, folder: str | None, kind: tuple[bool, str]
+) -> tuple[dict[str, str], Spellings]:
+    parts = ((*_stem_and_kind(name), name) for name in sorted(_names_in(tree, folder)))
+    stems = {stem: name for stem, its_kind, name in parts if its_kind == kind}
+    return stems, Spellings(stems)
+
+
+def _near_name(tree: Tree, folder: str | None, name: str, is_last: bool) -> list[str]:
+    """Names in the same folder that the writer may have meant."""
+    stem, kind = _stem_and_kind(name)
+    stems, spellings = _stems(tree, folder, kind)
+    near = [stems[found] for found in (stem, spellings.meant_by(stem)) if found and found in stems]
+    if is_last and kind[1] == ".py" and stem in _names_in(tree, folder):
         near.append(stem)
     # A search and replace leaves the real name with more words joined on by another separator.
-    for other, sibling in stems.items():
-        if len(other) >= 6 and stem.endswith("-" + other) and (not is_last or "_" in other):
-            near.append(sibling)
+    for tail in sorted(stem[dash.end() :] for dash in re.finditer("-", stem)):
+        if len(tail) >= 6 and tail in stems and (not is_last or "_" in tail):
+            near.append(stems[tail])
     return near
 
 
@@ -113,13 +129,8 @@ def _misnamed(tree: Tree, path: str) -> str | None:
     parts = path.split("/")
     depth = next(i for i in range(len(parts), -1, -1) if tree.kind("/".join(parts[:i])))
     folder, rest = "/".join(parts[:depth]), parts[depth + 1 :]
-    siblings = (
-        tree.children.get(tree.resolve(folder) or "", set())
-        if tree.kind(folder) == "folder"
-        else set()
-    )
-    guesses = (join(folder, name, *rest) for name in _near_name(parts[depth], siblings, not rest))
-    return next((guess for guess in guesses if tree.kind(guess)), None)
+    near = _near_name(tree, tree.resolve(folder) or "", parts[depth], not rest)
+    return next(filter(tree.kind, (join(folder, name, *rest) for name in near)), None)
 
 
 def _misplaced(tree: Tree, path: str) -> str | None:
@@ -150,7 +161,7 @@ def _departed_elsewhere(tree: Tree, path: str) -> Fact | None:
     name = posixpath.basename(path)
     if not (is_distinctive(name) or (path.count("/") > 0 and "." in name)):
         return None
-    old = next((p for p in tree.history.deleted if p.endswith("/" + path)), None)
+    old = next((p for p in tree.history.deleted_named(name) if p.endswith("/" + path)), None)
     # A data file that the code still names is most likely one that it writes or downloads.
     is_output = old and not name.endswith(_SOURCE) and files_holding(tree, name)
     return _departed(tree, old) if old and not is_output else None
@@ -195,7 +206,7 @@ def _never_seen(tree: Tree, path: str, is_anchored: bool) -> Fact:
         not folder
         and not _submodules(tree)
         and is_distinctive(name)
-        and (twin := next(iter(_near_name(name, set(tree.by_name), False)), None))
+        and (twin := next(iter(_near_name(tree, None, name, False)), None))
     ):
         return Fact("misnamed", f"{tree.by_name[twin][0]} exists", tree.by_name[twin][0])
     if is_anchored and (near := _misplaced(tree, path)):

@@ -1,16 +1,15 @@
 """Whether a string occurs in a repository's code and configuration, as opposed to its prose."""
 
-import posixpath
 import re
-from bisect import bisect_right
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import islice
 
 from doctruth import formats
+from doctruth.corpus import Corpus
 from doctruth.errors import BrokenFileError
 from doctruth.similar import words
 from doctruth.targets.target import Fact
-from doctruth.targets.tree import Tree, ancestors, per_tree
+from doctruth.targets.tree import Tree, per_tree
 
 _CODE = (
     ".py", ".pyi", ".pyx", ".sh", ".bash", ".slurm", ".sbatch", ".sub", ".toml", ".cfg", ".ini",
@@ -24,27 +23,21 @@ _FOLDER_WORDS = {"repo", "repository", "project", "checkout", "worktree", "clone
 _FILLER_WORDS = {"dir", "root", "path", "home", "src", "folder", "to", "the", "your", "of", "local"}
 
 
-@dataclass(frozen=True)
-class _Corpus:
-    paths: list[str]
-    ends: list[int]
-    data: bytes
+@per_tree
+def _skill_folders(tree: Tree) -> tuple[str, ...]:
+    return tuple(path.removesuffix("SKILL.md") for path in tree.files if path.endswith("/SKILL.md"))
 
 
 def _is_code(tree: Tree, path: str) -> bool:
-    folder, name = posixpath.split(path)
+    name = path.rpartition("/")[2]
     if not (name.endswith(_CODE) or name.startswith(_BUILD_FILES)):
         return False
     # Data in a skill's folder repeats what the skill says, so it is no witness.
-    in_skill = name.endswith((".yaml", ".yml")) and any(
-        f"{f}/SKILL.md" in tree.files for f in ancestors(folder)
-    )
+    in_skill = name.endswith((".yaml", ".yml")) and path.startswith(_skill_folders(tree))
     return not in_skill and name != "doctruth.toml"
 
 
-@per_tree
-def _corpus(tree: Tree) -> _Corpus:
-    paths, parts = [], []
+def _code_files(tree: Tree) -> Iterator[tuple[str, bytes]]:
     # Tests come last, so that a hit names the code itself where it can.
     for path in sorted(tree.files, key=lambda p: ("test" in p, p)):
         if _is_code(tree, path):
@@ -53,35 +46,23 @@ def _corpus(tree: Tree) -> _Corpus:
             except BrokenFileError:
                 continue
             if len(data) < _LARGEST:
-                paths.append(path)
-                parts.append((formats.decode(data).encode() if b"\0" in data[:4] else data) + b"\n")
-    return _Corpus(paths, list(accumulate(map(len, parts))), b"".join(parts))
+                yield path, formats.decode(data).encode() if b"\0" in data[:4] else data
 
 
+@per_tree
+def _corpus(tree: Tree) -> Corpus:
+    return Corpus(_code_files(tree))
+
+
+@per_tree
 def files_holding(tree: Tree, text: str, *, most: int = 1, whole_word: bool = True) -> list[str]:
     """The first code files that hold `text`."""
-    corpus, needle = _corpus(tree), text.encode(errors="replace")
-    edge = re.compile(rb"[\w-]" if "-" in text else rb"\w")
-    found: list[str] = []
-    start = corpus.data.find(needle)
-    while start >= 0 and len(found) < most:
-        end = start + len(needle)
-        joined = (text[0] != "." and start and edge.match(corpus.data, start - 1)) or (
-            edge.match(needle[-1:]) and edge.match(corpus.data, end)
-        )
-        if not (whole_word and joined):
-            index = bisect_right(corpus.ends, start)
-            found.append(corpus.paths[index])
-            end = corpus.ends[index]
-        start = corpus.data.find(needle, end) if len(found) < most else -1
-    return found
+    return list(islice(_corpus(tree).files_holding(text, whole_word=whole_word), most))
 
 
-def all_matches(tree: Tree, pattern: bytes) -> set[str]:
-    """The distinct matches of a regular expression in the code."""
-    return {
-        match.decode(errors="replace") for match in set(re.findall(pattern, _corpus(tree).data))
-    }
+def all_matches(tree: Tree, pattern: bytes, *, after: bytes = b"") -> set[str]:
+    """The distinct matches of a regular expression in the code: see `Corpus.matches`."""
+    return _corpus(tree).matches(pattern, after)
 
 
 def mention(tree: Tree, text: str) -> Fact:

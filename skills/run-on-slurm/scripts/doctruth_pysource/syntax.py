@@ -117,6 +117,12 @@ class TopLevelNames(Mapping[str, list[ast.stmt]]):
         return len({*self._parsed, *self._unparsed})
 
 
+def functions_holding(text: str, search: str) -> list[str]:
+    """The names of the top-level functions whose source holds a string, found without parsing."""
+    matches = (match for match in _DEFINITION.finditer("\n" + text) if search in match[0])
+    return [match[1] for match in matches if f"def {match[1]}" in match[0]]
+
+
 def _is_closed(source: str) -> bool:
     """False if it ends inside a triple-quoted string, where `def` is only text."""
     return source.count('"""') % 2 == 0 and source.count("'''") % 2 == 0
