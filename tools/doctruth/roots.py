@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from doctruth import disk
+from doctruth.confinement import is_inside, read_inside
 from doctruth.errors import UsageError
 
 # Agents load these folders whether or not git ignores them.
@@ -22,12 +23,9 @@ _PROJECT_FILES = (
 def holds_settings(folder: Path) -> bool:
     if disk.kind(folder / "doctruth.toml") == "file":
         return True
-    project = folder / "pyproject.toml"
-    if not disk.real_path(project).startswith(os.path.join(folder, "")):
-        return False
     try:
         # Without its NUL bytes, UTF-16 reads as ASCII.
-        return b"[tool.doctruth" in disk.read(project).replace(b"\0", b"")
+        return b"[tool.doctruth" in read_inside(folder, "pyproject.toml").replace(b"\0", b"")
     except OSError:
         return False
 
@@ -50,6 +48,13 @@ def find_root(path: Path) -> Path:
     return folders[0]
 
 
+def _leaves_repository(text: str) -> bool:
+    """A pull request could put such a link at a path that CI names."""
+    home, written = find_root(Path.cwd().resolve()), Path(os.path.abspath(text))
+    is_within = written.is_relative_to(home) and (home / ".git").exists()
+    return is_within and not is_inside(home, str(written))
+
+
 def group_by_root(paths: Sequence[str]) -> dict[Path, list[str]]:
     """Each repository named by the command line, with the paths wanted inside it."""
     if not paths:
@@ -59,6 +64,11 @@ def group_by_root(paths: Sequence[str]) -> dict[Path, list[str]]:
         if not os.path.exists(text):
             raise UsageError(f"{text} does not exist. Give a doc, a folder, or no path at all.")
         path = Path(text).resolve()
+        if _leaves_repository(text):
+            raise UsageError(
+                f"{text} is a link that leads out of the repository. "
+                "To check what it points at, give that path."
+            )
         root = find_root(path)
         groups.setdefault(root, []).append(
             "" if path == root else path.relative_to(root).as_posix()

@@ -32,3 +32,11 @@ def test_a_name_that_only_uncommitted_changes_removed_is_gone(repo):
     repo.write({"app/core.py": "def load_weights(): ...\n"}).commit()
     repo.write({"app/core.py": "def start(): ...\n"})
     assert "app/core.py defined it" in repo.say("Call `load_weights()`.").only["evidence"]
+
+
+def test_a_deleted_folder_that_a_command_fills_is_an_output(repo):
+    repo.write({"site/pages/index.html": GUIDE, "site/style.css": ""}).commit()
+    repo.git("rm", "-qr", "site/pages")
+    repo.commit()
+    assert repo.say("The build creates its files in `site/pages/`.").findings == []
+    assert repo.say("The build reads its files in `site/pages/`.").rules == ["path"]

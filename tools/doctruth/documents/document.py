@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 from doctruth.documents.claims_file import Entry
 from doctruth.documents.frontmatter import Frontmatter
 from doctruth.documents.snippet import Snippet
-from doctruth.documents.wording import Wording
+from doctruth.documents.wording import NEARBY, Wording
 
 T = TypeVar("T")
+_ROWS_ABOVE = 100
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?][*_)\"']*\s+")
 
 
@@ -63,7 +64,7 @@ class Passage:
     def wording(self, start: int, end: int) -> Wording:
         index = bisect_right(self._sentence_starts, start)
         first, last = self._sentence_starts[index - 1 : index + 1]
-        text = self.plain
+        first, last, text = max(first, start - NEARBY), min(last, end + NEARBY), self.plain
         before, after = (re.sub(r"\s+", " ", s) for s in (text[first:start], text[end:last]))
         return Wording(before, after, (self.heading, self.column_title, self.first_cell, self.lead))
 
@@ -107,17 +108,27 @@ class Fence:
     info: Snippet
     heading: str = ""
     lead: str = ""
+    _wordings: dict[int, Wording] = field(default_factory=dict)
+
+    @cached_property
+    def _rows(self) -> list[str]:
+        return self.source.text.split("\n")
 
     def wording(self, line: int) -> Wording:
         """Read from the lead, and from the comments on and above a line."""
-        rows = self.source.text.split("\n")[: max(0, line - self.source.line) + 1]
+        if line not in self._wordings:
+            last = min(max(0, line - self.source.line), len(self._rows) - 1)
+            self._wordings[line] = self._wording(self._rows[max(0, last - _ROWS_ABOVE) : last + 1])
+        return self._wordings[line]
+
+    def _wording(self, rows: list[str]) -> Wording:
         comments = re.findall(r"\s(?:#|//)\s(.*)", rows[-1])
         for row in reversed(rows):
             if row.lstrip().startswith(("#", "//")):
                 comments.append(row.strip(" #/"))
             elif not row.strip():
                 break
-        return Wording("", " ".join(comments), (self.heading, self.lead, *comments))
+        return Wording("", " ".join(comments)[:NEARBY], (self.heading, self.lead, *comments))
 
 
 @dataclass(eq=False)
@@ -146,9 +157,8 @@ class Document:
 
     @property
     def is_changelog(self) -> bool:
-        return (
-            posixpath.basename(self.path).upper().startswith(("CHANGELOG", "CHANGES.", "HISTORY."))
-        )
+        name = posixpath.basename(self.path).upper()
+        return name.startswith(("CHANGELOG", "CHANGES.", "HISTORY.")) and not name.endswith(".PY")
 
     @property
     def source(self) -> Snippet:

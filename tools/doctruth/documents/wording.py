@@ -6,6 +6,10 @@ mention is no claim that the thing exists here and now, so it is never refuted.
 
 import re
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+NEARBY = 600
+"""How many characters on each side of a token can bear on it."""
 
 
 def _any_of(*patterns: str, flags: re.RegexFlag = re.I) -> re.Pattern[str]:
@@ -51,7 +55,7 @@ _COUNTEREXAMPLE = _any_of(
     r"^\W*(bad|wrong|incorrect|(old|before|don'?t|never|avoid)\W*[:-] )",
 )
 _OTHER_REVISION = _any_of(
-    r"\b(at|in|on|before|until|up to|through|tag|release|version)\s+`?[\w-]*?v?\d+\.\d+",
+    r"\b(at|in|on|before|until|up to|through|tag|release|version)\s+`?[\w-]*\d\.\d",
     r"^\W*\w*v\d+\.\d+|\b\w+_v\d+\.\d+|\b(origin|upstream)/(?!main|master)\w",
     r"\b(older|earlier|previous|newer|later|future) (releases?|versions?|revisions?|branch(es)?)\b",
     r"\bon (the )?`?(dev|develop|next)\b",
@@ -62,6 +66,7 @@ _MADE_BEFORE = _any_of(
     r"\b(creat(e|es|ed|ing)|add(s|ing)?|new|mkdir|touch|generat(e|es|ed|ing)|produc(e|es|ing)"
     r"|scaffold|introduce|implement|defin(e|ing)|emits?|name[sd]? (it|them|the \w+)|call it)\b"
     r"(?:(?!\b(to|in|into|from|under|with|using|by|via|see|like|of|run|and then)\b)[^`;]){0,60}`?$",
+    r"\b(creates|generates|produces|emits)\b[^`;]{0,60}\b(in|under|into) `?$",
     r"\b(writ(e|es|ten|ing)|sav(e|es|ed|ing)|outputs?|stor(e|es|ed)|dump(s|ed)?|cop(y|ies|ied)"
     r"|renam(e|es)|mov(e|es)|download(s|ed)?|creat(e|es|ed))\b"
     r"([^;]{0,60}\b(to|as|into|at)|\W*)\s*`?$",
@@ -91,6 +96,11 @@ def is_made_up(name: str) -> bool:
     return bool(_MADE_UP.search(name))
 
 
+@lru_cache(maxsize=256)
+def _heads_elsewhen(label: str) -> bool:
+    return bool(_COUNTEREXAMPLE.search(label) or _OTHER_REVISION.search(label))
+
+
 @dataclass(frozen=True)
 class Wording:
     """The sentence on each side of a token, and the labels above it: heading, column, comment."""
@@ -103,7 +113,7 @@ class Wording:
     def sentence(self) -> str:
         return f"{self.before} {self.after}"
 
-    @property
+    @cached_property
     def is_elsewhen(self) -> bool:
         """It speaks of the past, of another revision, or of what not to write."""
         clause = _NEXT_CLAUSE.split(self.after)[0]
@@ -112,11 +122,11 @@ class Wording:
             (_GONE.search(prose) and not _SUCCESSOR.search(self.before[-200:]))
             or _UNCERTAIN.search(prose)
             or re.search(_CROSSED_OUT, self.before)
-            or any(map(_COUNTEREXAMPLE.search, self.labels))
-            or any(map(_OTHER_REVISION.search, (self.sentence, *self.labels)))
+            or any(_heads_elsewhen(label[:NEARBY]) for label in self.labels)
+            or _OTHER_REVISION.search(self.sentence)
         )
 
-    @property
+    @cached_property
     def denies(self) -> bool:
         is_denied = _DENIED_BEFORE.search(self.before[-200:]) or _DENIED_AFTER.search(self.after)
         return bool(is_denied) or self.is_elsewhen

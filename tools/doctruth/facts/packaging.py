@@ -86,7 +86,8 @@ def _is_called_deprecated(text: str, extra: str) -> bool:
         if said := _DEPRECATED.search(line):
             # "`old` is deprecated; use `new`" above `new` is not about `new`.
             subjects = re.findall(
-                r"['\"`]([\w.-]+)['\"`]|([\w.-]+) (?:extra|group) is", line[: said.start()]
+                r"['\"`]([\w.-]+)['\"`]|(?<![\w.-])([\w.-]+) (?:extra|group) is",
+                line[: said.start()],
             )
             names = {normal(a or b) for a, b in subjects} - {"this", "the"}
             replaces = re.search(r"\b(replaces|instead of|successor)\b", line[: said.start()], re.I)

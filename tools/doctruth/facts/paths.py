@@ -66,7 +66,9 @@ def _is_ignored(tree: Tree, path: str) -> bool:
 
 @per_tree
 def _submodules(tree: Tree) -> set[str]:
-    return tree.submodules | set(re.findall(r"(?m)^\s*path\s*=\s*(\S+)", tree.text(".gitmodules")))
+    return tree.submodules | set(
+        re.findall(r"(?m)^[ \t]*path[ \t]*=[ \t]*(\S+)", tree.text(".gitmodules"))
+    )
 
 
 def _ending_with(tree: Tree, path: str) -> list[str]:

@@ -75,7 +75,7 @@ def mention(tree: Tree, text: str) -> Fact:
 def _own_words(tree: Tree) -> set[str]:
     names = [
         tree.name,
-        *re.findall(r'(?m)^\s*"?name"?\s*[=:]\s*"([^"]+)"', tree.text("pyproject.toml"))[:1],
+        *re.findall(r'(?m)^[ \t]*"?name"?\s*[=:]\s*"([^"]+)"', tree.text("pyproject.toml"))[:1],
     ]
     names += re.findall(r'"name"\s*:\s*"([^"]+)"', tree.text("package.json"))[:1]
     names += re.findall(

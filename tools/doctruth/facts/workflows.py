@@ -25,7 +25,9 @@ def _jobs(tree: Tree) -> dict[str, str]:
         # People call a workflow with one job by its file's name.
         jobs |= dict.fromkeys([*names, PurePosixPath(path).stem], path)
     for path in tree.glob("{.gitlab-ci,.gitlab/**/*}.{yml,yaml}"):
-        jobs |= dict.fromkeys(re.findall(r"(?m)^(\w+[-_:][\w:-]+):\s*$", tree.text(path)), path)
+        jobs |= dict.fromkeys(
+            re.findall(r"(?m)^(\w[^\W_]*[-_:][\w:-]+):\s*$", tree.text(path)), path
+        )
     return jobs
 
 

@@ -45,7 +45,7 @@ def _judge_in_command(
 
 
 def _names(expression: str, token: Snippet) -> Iterator[Snippet]:
-    bare = re.sub(r"(?<=\w)\([^)]*=[^)]*\)", "", expression)
+    bare = re.sub(r"(?<=\w)\([^()=]*=[^()]*\)", "", expression)
     for name in re.findall(r"[A-Za-z_]\w*", bare) if not has_blank(expression) else ():
         match = re.search(rf"\b{name}\b|(?<=-m){name}", token.text)
         if match and name not in ("and", "or", "not"):

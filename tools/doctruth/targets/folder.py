@@ -4,7 +4,6 @@ import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from doctruth import background, disk
 from doctruth.targets.git import git_fields
@@ -37,12 +36,6 @@ def files_below(root: Path, below: str = "") -> Iterator[str]:
                     folders.append(path)
                 else:
                     yield path
-
-
-def walk(root: Path, below: str = "") -> Iterator[Any]:
-    from types import SimpleNamespace
-
-    return (SimpleNamespace(path=f"{root}/{path}") for path in files_below(root, below))
 
 
 class Folder(Tree):

@@ -158,7 +158,7 @@ class History:
         blobs, found = list(sources), []
         for start in range(0, len(blobs), _BLOBS_AT_ONCE):
             output = os.fsdecode(self._search(pattern, blobs[start : start + _BLOBS_AT_ONCE]))
-            rows = re.findall(r"(?m)^(\w+)\0.*?(\w+)(?:[(:]| = )$", output)
+            rows = re.findall(r"(?m)^(\w+)\0.*?\b(\w+)(?:[(:]| = )$", output)
             found += [(name, *sources[blob]) for blob, name in rows]
         return found
 
