@@ -204,6 +204,11 @@ def test_the_values_of_max_connections_that_pass(checkout, extra, arch, passing,
     assert connections_for(checkout, launch(extra, "8", arch)) == chosen
 
 
+def test_a_first_and_a_last_stage_need_two_stages(checkout):
+    [problem] = check(checkout, launch("FIRST 4 LAST 4")).problems
+    assert problem.message == "a first and a last stage need a PP of at least 2"
+
+
 def test_a_yaml_config_with_sequence_parallelism_needs_one_connection(checkout, tmp_path):
     path = tmp_path / "gpt.yaml"
     path.write_text("model_parallel:\n  tensor_model_parallel_size: 2\n  sequence_parallel: True\n")

@@ -38,6 +38,15 @@ def _middle_is_wrong(c: Config) -> object:
     return c.split_layers % c.split_stages
 
 
+def _middle_problem(c: Config) -> str:
+    if c.split_stages < 0:
+        return "a first and a last stage need a PP of at least 2"
+    return (
+        f"the layers that the first and last stage leave ({c.split_layers}) must split evenly over "
+        f"the other stages ({c.split_stages})"
+    )
+
+
 def _chunks_are_wrong(c: Config) -> bool:
     if c.stages or (c.chunks or 1) == 1 or c.pp == 1:
         return False
@@ -81,8 +90,7 @@ CHECKS = (
     Check(
         "layers",
         _middle_is_wrong,
-        "the layers that the first and last stage leave ({split_layers}) must split evenly over "
-        "the other stages ({split_stages})",
+        _middle_problem,
         in_config("not num_layers % pipeline_parallel_size == 0"),
         (*near(FIRST), *near(LAST), *near(LAYERS), *near(PP)),
     ),
