@@ -10,7 +10,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # In file order, so that the slow examples start first.
 WORKERS ?= -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: check test test-examples test-guards lint lock
+.PHONY: check test test-examples test-guards check-examples lint site lock
 
 check: $(VENV)/check.stamp
 	$(BIN)/doctruth check $(if $(MEGATRON_LM),--target "$$MEGATRON_LM")
@@ -18,12 +18,18 @@ check: $(VENV)/check.stamp
 test: $(VENV)/test.stamp
 	$(BIN)/python -m pytest $(WORKERS)
 
-test-examples: $(VENV)/test.stamp
+test-examples: $(VENV)/examples.stamp
 	$(BIN)/python -m pytest tests/examples $(WORKERS)
 
 # On their own, because pytest fails when it selects no test: a guard cannot drop out unseen.
-test-guards: $(VENV)/test.stamp
+test-guards: $(VENV)/examples.stamp
 	$(BIN)/python -m pytest tests/examples -m megatron
+
+check-examples: $(VENV)/examples.stamp
+	$(BIN)/doctruth check examples tests/examples --target installed:megatron-core
+
+site: $(VENV)/site.stamp
+	$(BIN)/mkdocs build --strict
 
 lint: $(VENV)/test.stamp
 	$(BIN)/ruff check
@@ -41,8 +47,12 @@ $(VENV)/check.stamp: pyproject.toml requirements/check.txt
 	$(PIP) --no-deps --no-build-isolation -e .
 	touch $@
 
-$(VENV)/test.stamp: $(VENV)/check.stamp requirements/test.txt requirements/megatron-source.txt
+$(VENV)/examples.stamp $(VENV)/site.stamp: $(VENV)/%.stamp: requirements/%.txt $(VENV)/check.stamp
+	$(PIP) -r $<
+	touch $@
+
+$(VENV)/test.stamp: $(VENV)/check.stamp $(wildcard requirements/*.txt)
 	$(PIP) -r requirements/test.txt
 	$(PIP) -r requirements/megatron-source.txt --target $(VENV)/megatron-core --upgrade --no-deps --no-compile \
 		--only-binary :all: --python-version 3.12 --ignore-requires-python
-	touch $@
+	touch $(VENV)/examples.stamp $(VENV)/site.stamp $@
