@@ -54,11 +54,24 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def unseen_cause(text: str) -> str:
+    """To add to a parser's complaint, since a pasted no-break space looks like a plain one."""
+    found = re.search("(?m)^ *(?:- *)?\xa0|[:=]\xa0|\xa0=", text)
+    if found is None:
+        return ""
+    line = text[text.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+    return f"; `{line.strip()[:40]}` has a no-break space (U+00A0) where a plain one is needed"
+
+
 def parse_yaml(path: str, text: str) -> tuple[Any, "yaml.Node | None"]:
     """The value of the first YAML document in `text`, and its node, which knows positions."""
     from doctruth.yaml_reading import read_yaml
 
-    return read_yaml(path, text)
+    try:
+        return read_yaml(path, text)
+    except BrokenFileError as error:
+        reason = error.reason + unseen_cause(text)
+        raise type(error)(path, reason, error.line, error.column) from None
 
 
 def _within_nesting(path: str, value: T) -> T:
@@ -83,7 +96,8 @@ def parse_toml(path: str, text: str) -> dict[str, Any]:
     except ValueError as error:
         reason, _, place = str(error).partition(" (at ")
         numbers = [int(n) for n in re.findall(r"\d+", place)] or [text.rstrip().count("\n") + 1]
-        raise BrokenFileError(path, f"not valid TOML: {reason}", *numbers[:2]) from None
+        reason = f"not valid TOML: {reason}{unseen_cause(text)}"
+        raise BrokenFileError(path, reason, *numbers[:2]) from None
 
 
 def parse_json(path: str, text: str) -> Any:

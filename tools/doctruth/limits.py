@@ -11,7 +11,11 @@ LARGEST_YAML = 1 * MEGABYTE
 # Of Python, TOML and INI, whose parsers need many times the memory of the text.
 LARGEST_SOURCE = 8 * MEGABYTE
 LONGEST_PASSAGE = 32_000
+MOST_PASSAGES = 50_000
 LONGEST_CODE = 256_000
+MOST_PIPES = 4000
+# How often over the shell parser may read a script.
+MOST_READINGS = 200
 LONGEST_NUMBER = 1000
 DEEPEST_NESTING = 100
 # Characters that YAML's aliases, or a shell script's variables, stand for in all.

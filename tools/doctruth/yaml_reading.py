@@ -12,6 +12,7 @@ from doctruth.errors import BrokenFileError
 
 # libyaml is much faster, but allows these in more places than PyYAML, or counts them otherwise.
 _READ_DIFFERENTLY = re.compile("[\t\r\x85\u2028\u2029\ufeff\ud800-\udfff]|[|>][-+0-9]*#|(?m:^%)")
+_NUMBER = re.compile(r"[-+]?(0[xb][\da-fA-F_]+|[\d_:]+)")
 
 
 def _untagged(loader: Any, _tag: str, node: yaml.Node) -> Any:
@@ -23,16 +24,9 @@ def _untagged(loader: Any, _tag: str, node: yaml.Node) -> Any:
     return node.value
 
 
-def _integer(loader: Any, node: yaml.Node) -> Any:
-    if len(node.value) > limits.LONGEST_NUMBER:
-        raise ValueError(f"a number is longer than the limit of {limits.LONGEST_NUMBER} digits")
-    return loader.construct_yaml_int(node)
-
-
 def _loader(base: type) -> Any:
     loader: Any = type("Loader", (base,), {})
     loader.add_multi_constructor("", _untagged)
-    loader.add_constructor("tag:yaml.org,2002:int", _integer)
     return loader
 
 
@@ -50,18 +44,36 @@ class _Extent:
     is_flow: bool = False
 
 
+def _libyaml_may_differ(event: yaml.Event, is_in_flow: bool) -> bool:
+    """It also has its own view of tags, of `[a?]`, and of where an empty value stands."""
+    if isinstance(event, yaml.ScalarEvent) and not event.style:
+        if (is_in_flow and "?" in event.value) or not event.value:
+            if is_in_flow or not (event.start_mark and event.start_mark.column):
+                return True
+    return getattr(event, "tag", None) is not None
+
+
+def _is_long_number(event: yaml.ScalarEvent) -> bool:
+    """Converting one takes time by the square of its length."""
+    if len(event.value) <= limits.LONGEST_NUMBER:
+        return False
+    is_tagged = (event.tag or "").endswith((":int", ":float"))
+    return is_tagged or (not event.style and bool(_NUMBER.fullmatch(event.value)))
+
+
 def _check_limits(path: str, loader: Any) -> None:
     """By events, since building nodes recurses, in libyaml until the process crashes."""
     above = [_Extent()]
     anchored: dict[str | None, _Extent] = {}
     aliased = 0
     while not isinstance(event := loader.get_event(), yaml.DocumentEndEvent | yaml.StreamEndEvent):
+        if not isinstance(loader, _PYYAML) and _libyaml_may_differ(event, above[-1].is_flow):
+            raise yaml.YAMLError
         node, fault = _Extent(), ""
         if isinstance(event, yaml.ScalarEvent):
             anchored[event.anchor], node.size = node, len(event.value) + 1
-            is_plain_in_flow = above[-1].is_flow and not event.style
-            if is_plain_in_flow and "?" in event.value and not isinstance(loader, _PYYAML):
-                raise yaml.YAMLError("only libyaml allows `[a?]`")
+            if _is_long_number(event):
+                fault = f"a number is longer than the limit of {limits.LONGEST_NUMBER:,} digits"
         elif isinstance(event, yaml.CollectionStartEvent):
             anchored[event.anchor] = node = _Extent(1, 1, True, bool(event.flow_style))
         elif isinstance(event, yaml.CollectionEndEvent):

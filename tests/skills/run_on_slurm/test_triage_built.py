@@ -384,7 +384,7 @@ def test_the_text_stays_short_for_many_ranks_and_many_messages(run):
     [
         "slurmstepd: error: pyxis: couldn't start container",
         "slurmstepd-n1: error: pyxis: failed to import docker image",
-        "0: slurmstepd: error: spank: required plugin spank_pyxis.so: task_init() failed with rc=-1",
+        "slurmstepd: error: spank: required plugin spank_pyxis.so: task_init() failed with rc=-1",
         "slurmstepd: error: execve(): torchrun: No such file or directory",
     ],
 )

@@ -87,7 +87,8 @@ def read_frontmatter(path: str, text: str) -> Frontmatter | None:
         return result
     if not isinstance(node, MappingNode) or not isinstance(data, dict):
         if node is not None:
-            result.error = BrokenFileError(path, "not a list of `key: value` lines", block.line)
+            reason = f"not a list of `key: value` lines{formats.unseen_cause(block.text)}"
+            result.error = BrokenFileError(path, reason, block.line)
         return result
     result.lenient = list(masked.values())
     for key, value in node.value:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt, rules_inline
-from markdown_it.rules_core import StateCore
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
@@ -40,25 +40,28 @@ def _with_span(rule: InlineRule, kind: str) -> InlineRule:
     return positioned
 
 
-def _check_limits(state: StateCore) -> None:
-    """Between the reading of blocks and that of the text in them."""
-    for token in state.tokens:
-        if token.map and not state.inlineMode:
-            path, line = state.env["path"], token.map[0] + 1
-            if token.level >= limits.DEEPEST_NESTING - 2:
-                raise limits.LimitError(path, limits.TOO_DEEP, line)
-            if token.type == "inline":
-                limits.check_passage(path, "this paragraph", _EMBEDDED.sub("", token.content), line)
-            elif token.content:
-                limits.check_code(path, _EMBEDDED.sub("", token.content), line)
+def _check_extent(state: StateBlock, row: int, _end: int, _silent: bool) -> bool:
+    """Tried first on each block, and matches none."""
+    if state.level >= limits.DEEPEST_NESTING:
+        raise limits.LimitError(state.env["path"], limits.TOO_DEEP, row + 1)
+    # Each opens, holds its text, and closes.
+    if len(state.tokens) > 3 * limits.MOST_PASSAGES:
+        reason = f"it is past the limit of {limits.MOST_PASSAGES:,} paragraphs and table cells"
+        raise limits.LimitError(state.env["path"], reason, row + 1)
+    return False
 
 
 @cache
-def _parser() -> MarkdownIt:
-    # markdown-it drops what is nested deeper, without a word.
-    options = {"store_labels": True, "maxNesting": limits.DEEPEST_NESTING}
-    parser = MarkdownIt("commonmark", options).enable("table")
-    parser.core.ruler.after("block", "limits", _check_limits)
+def _block_parser() -> MarkdownIt:
+    # markdown-it drops what is nested deeper than its own limit, without a word.
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * limits.DEEPEST_NESTING})
+    parser.block.ruler.before("table", "limits", _check_extent)
+    return parser.enable("table").disable("inline")
+
+
+@cache
+def _inline_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"store_labels": True})
     parser.inline.ruler.at("backticks", _with_span(rules_inline.backtick, "code_inline"))
     parser.inline.ruler.at("link", _with_span(rules_inline.link, "link_open"))
     parser.inline.ruler.at("image", _with_span(rules_inline.image, "image"))
@@ -82,6 +85,7 @@ class _Reader:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.lines = document.text.split("\n")
+        self.env: dict[str, Any] = {"path": document.path}
         self.heading = ""
         self.last_sentence = ""
         self.leads: list[str] = []
@@ -91,8 +95,7 @@ class _Reader:
         self.slugs: Counter[str] = Counter()
 
     def read(self, body: str) -> None:
-        env: dict[str, Any] = {"path": self.document.path}
-        tokens = _parser().parse(body, env)
+        tokens = _block_parser().parse(body, self.env)
         for index, token in enumerate(tokens):
             self._follow_structure(token)
             if token.map is None:
@@ -100,12 +103,15 @@ class _Reader:
             if token.type == "inline":
                 self._inline(token, token.map[0], tokens[index - 1].type)
                 continue
+            limits.check_code(
+                self.document.path, _EMBEDDED.sub("", token.content), token.map[0] + 1
+            )
             self.document.blocks.append((token.map[0] + 1, token.map[1]))
             if token.type in ("fence", "code_block"):
                 self._fence(token, token.map[0])
             elif token.type == "html_block":
                 self._html(self._locate(token.content, token.map[0]))
-        for label, definition in env.get("references", {}).items():
+        for label, definition in self.env.get("references", {}).items():
             if not label.startswith("^"):
                 row = definition["map"][0]
                 line = Snippet(self.lines[row], row + 1)
@@ -136,9 +142,14 @@ class _Reader:
             offsets.append(max(line.rfind(bare), 0) - (len(text) - len(text.lstrip())))
         return Snippet(content, row + 1, tuple(offsets))
 
+    def spans_in(self, text: str) -> list[Token]:
+        return _inline_parser().parseInline(text, self.env)[0].children or []
+
     def _inline(self, token: Token, row: int, parent: str) -> None:
+        counted = _EMBEDDED.sub("", token.content)
+        limits.check_passage(self.document.path, "this paragraph", counted, row + 1)
         passage = Passage(self._locate(token.content, row), self.heading)
-        children = token.children or []
+        children = self.spans_in(token.content)
         if self.row is not None:
             written = token.content.replace("|", "\\|")
             start = max(self.lines[row].find(written, self.cursor), 0)
@@ -219,6 +230,7 @@ def read_markdown(document: Document) -> None:
         body = "\n" * front.last_line + "\n".join(reader.lines[front.last_line :])
         for name, field in front.fields.items():
             if _PROSE_FIELD.fullmatch(name):
-                inline = _parser().parseInline(field.source.text)[0]
-                reader.add(Passage(field.source, field_name=name), inline.children or [])
+                reader.add(
+                    Passage(field.source, field_name=name), reader.spans_in(field.source.text)
+                )
     reader.read(body)

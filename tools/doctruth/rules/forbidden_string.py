@@ -25,9 +25,9 @@ def _search(context: Context) -> dict[str, list[tuple[int, int]]]:
             found += timed_search.timed_spans(risky, texts, seconds, limits.PROGRAM_SECONDS)
         except timed_search.TooSlowError as error:
             raise UsageError(
-                f"{file}: `forbidden-patterns` holds `{error.pattern}`, which did not finish within "
-                f"the limit of {seconds} seconds. Simplify it: a repetition inside another, as in "
-                "`(a+)+`, is the usual cause."
+                f"{file}: `forbidden-patterns` holds `{error.pattern}`, which did not finish "
+                f"within the limit of {seconds} seconds. Simplify it: a repetition inside another, "
+                "as in `(a+)+`, is the usual cause."
             ) from None
         except OSError as error:
             raise UsageError(

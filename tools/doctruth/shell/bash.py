@@ -38,7 +38,10 @@ def complaint(text: str) -> tuple[int, str] | None:
 
 def _is_closed(text: str) -> bool:
     """Whether it can be trusted to leave nothing open for the script after it to close."""
-    return "<<" not in text and not text.endswith("\\") and not syntax_tree(text).has_error
+    try:
+        return "<<" not in text and not text.endswith("\\") and not syntax_tree(text).has_error
+    except limits.LimitError:
+        return False
 
 
 def _sound(texts: Sequence[str]) -> set[str]:

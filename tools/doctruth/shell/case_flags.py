@@ -5,6 +5,7 @@ import re
 from doctruth_pysource.flagset import FlagSet
 from tree_sitter import Node
 
+from doctruth.limits import LimitError
 from doctruth.shell.commands import descendants, syntax_tree
 
 _ALL_ARGUMENTS = re.compile(r"\$\{?[@*]")
@@ -16,7 +17,11 @@ def _text(node: Node | None) -> str:
 
 def read_case_flags(text: str) -> FlagSet:
     result = FlagSet()
-    root = syntax_tree(text)
+    try:
+        root = syntax_tree(text)
+    except LimitError as error:
+        result.doubt(error.reason)
+        return result
     loops = re.findall(r"\bfor\s+(\w+)(?:\s+in\s+\"?\$\{?[@*]\}?\"?)?\s*[;\n]", text)
     copies = re.findall(r"\b(\w+)=\"?\$\{?1\b", text)
     argument = re.compile(r"\$\{?(" + "|".join(["1", *loops, *copies]) + r")\b")

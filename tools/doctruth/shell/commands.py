@@ -17,6 +17,7 @@ REPOSITORY_ROOT = "$REPO_ROOT"
 UNKNOWN_FOLDER = "$?"
 _SCOPES = {"subshell", "command_substitution", "process_substitution", "function_definition"}
 _NODES_IN_A_LEVEL = 4
+_CHUNK = 512
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
 
 
@@ -42,15 +43,41 @@ class Command:
 
 
 @cache
+def _language() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
 def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
+    """A new one each time, as no two threads may share one."""
+    return Parser(_language())
+
+
+def _check_effort(data: bytes) -> None:
+    """On some faults the parser needs memory, or rereads the text, by the square of its length."""
+    if data.count(b"|") > limits.MOST_PIPES:
+        raise limits.LimitError("", f"it has more pipes than the limit of {limits.MOST_PIPES:,}")
+    chunks_left = limits.MOST_READINGS * len(data) // _CHUNK
+
+    def read(offset: int, _point: object) -> bytes:
+        nonlocal chunks_left
+        chunks_left -= 1
+        return data[offset : offset + _CHUNK] if chunks_left > 0 else b""
+
+    _parser().parse(read)
+    if chunks_left <= 0:
+        reason = f"it is so tangled that it takes over the limit of {limits.MOST_READINGS} readings"
+        raise limits.LimitError("", reason)
 
 
 def syntax_tree(text: str) -> Node:
-    """A tree whose byte offsets are also offsets into `text`."""
+    """A tree whose byte offsets are also offsets into `text`. Raises LimitError."""
+    limits.check_code("", text)
     # The grammar reads a line that starts with a backslash as part of the line above.
     masked = re.sub(r"(?<!\\)\n\\(?=\S)", "\n_", fill_placeholders(text))
-    return _parser().parse(re.sub(r"[^\x01-\x7f]", "_", masked).encode()).root_node
+    data = re.sub(r"[^\x01-\x7f]", "_", masked).encode()
+    if len(data) > limits.MOST_PIPES:
+        _check_effort(data)
+    return _parser().parse(data).root_node
 
 
 def descendants(node: Node) -> Iterator[Node]:
