@@ -22,7 +22,9 @@ else:
         from importlib import import_module
 
         if name == "__version__":
-            return import_module("importlib.metadata").version("megatron-skills")
+            from importlib.metadata import distributions
+
+            return next((d.version for d in distributions(name="megatron-skills")), "unknown")
         if name not in __all__:
             raise AttributeError(f"module 'doctruth' has no attribute {name!r}")
         homes = {"check": "api", "UsageError": "errors", "Finding": "report", "Report": "report"}

@@ -120,6 +120,13 @@ def test_a_path_that_two_folders_once_held_is_left(repo):
     assert repo.check().rules == ["path"]
 
 
+def test_an_edited_file_is_followed_if_its_folder_only_gained_a_word(repo):
+    repo.write({"a/lint/README.md": CODE}).commit()
+    repo.git("mv", "a/lint", "a/core-lint")
+    repo.write({"a/core-lint/README.md": CODE[:280] + "Another thing.\n" * 5}).commit()
+    assert fixed(repo, "[a](a/lint/README.md)") == "[a](a/core-lint/README.md)"
+
+
 def test_only_the_cd_changes_when_its_folder_moved(moved):
     text = "```bash\ncd conf/site\ncat ./a.yaml\n```\n"
     assert fixed(moved, text) == text.replace("site", "cluster")
@@ -149,6 +156,12 @@ def test_a_cd_stays_if_the_way_back_would_change(repo):
             {"a/job/core.py": CODE, "a/job/__init__.py": ""},
             "a/job.py",
             id="now a package",
+        ),
+        pytest.param(
+            {"a/lint/README.md": CODE},
+            {"a/ship/README.md": CODE[:280] + "Another thing.\n" * 5},
+            "a/lint/README.md",
+            id="same template",
         ),
         pytest.param({"a/job.py": ""}, {"b/.gitkeep": ""}, "a/job.py", id="empty files"),
         pytest.param(

@@ -1,7 +1,9 @@
 """Where a file or folder went, when git leaves no doubt."""
 
 import posixpath
+import re
 
+from doctruth.similar import words
 from doctruth.targets.folder import Folder
 from doctruth.targets.git import git_fields
 from doctruth.targets.target import Fact
@@ -9,6 +11,8 @@ from doctruth.targets.tree import Tree, per_tree
 
 # git's own bar is 50%, which the larger part of a file that was split up also passes.
 _ALL_BUT_THE_SAME = "-M90%"
+# Such a file is known by its folder, and two of them made from one template look alike to git.
+_NAMED_BY_FOLDER = re.compile(r"(skill|readme|agents|claude|index|__init__)\.\w+", re.I)
 
 
 def _changes(tree: Tree, commit: str, *options: str) -> list[str]:
@@ -52,13 +56,20 @@ def _is_arbitrary(tree: Tree, commit: str, old: str, new: str) -> bool:
     return _shared_tail(old, new) <= max(rivals, default=0)
 
 
+def _keeps_name(old: str, new: str) -> bool:
+    """A folder keeps its name if it only gains words, as from `cicd` to `core-cicd`."""
+    before, after = (set(words(posixpath.basename(posixpath.dirname(p)))) for p in (old, new))
+    is_named_by_folder = _NAMED_BY_FOLDER.fullmatch(posixpath.basename(old))
+    return _shared_tail(old, new) > 0 and (not is_named_by_folder or before <= after)
+
+
 def _is_same_file(tree: Tree, old: str, new: str) -> bool:
-    """Whether each step from one path to the other kept the file's name or all but its content."""
+    """Whether each step from one path to the other kept the file's name or nearly all its text."""
     seen = set()
     while old in tree.history.deleted and old not in seen:
         seen.add(old)
         commit = tree.history.deleted[old]
-        step = new if _shared_tail(old, new) else _close_renames(tree, commit).get(old)
+        step = new if _keeps_name(old, new) else _close_renames(tree, commit).get(old)
         if step is None or _is_arbitrary(tree, commit, old, step):
             return False
         old = step
