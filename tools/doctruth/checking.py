@@ -152,11 +152,10 @@ def _check(workspace: Workspace, report: Report, observe: Callable[[Judged], Non
         if target is not workspace.home:
             report.targets.append(workspace.describe(target))
         lock_command = workspace.lock_command(target.name)
-        for document in documents:
-            for judged in judge(document, context, recorder.rules.values(), lock_command):
-                if observe:
-                    observe(judged)
-                recorder.record(judged, strict=bool(scope and scope.strict))
+        for judged in judge(context, recorder.rules.values(), lock_command):
+            if observe:
+                observe(judged)
+            recorder.record(judged, strict=bool(scope and scope.strict))
     for judged in (*_broken_files(workspace), *recorder.unused_silencers()):
         recorder.record(judged)
     report.documents += len(workspace.paths)

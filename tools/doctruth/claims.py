@@ -101,6 +101,7 @@ class Rule:
     """A rule with no `claims` is applied by the checker itself.
 
     One that `needs_project` refutes nothing in a skill that is meant for other projects.
+    `read_ahead` sets another program to work on what the rule will ask; the rule then runs last.
     """
 
     name: str
@@ -109,3 +110,4 @@ class Rule:
     example: Example
     claims: Callable[[Document, Context], Iterable[Claim]] | None = None
     needs_project: bool = False
+    read_ahead: Callable[[Context], None] | None = None

@@ -1,6 +1,6 @@
 """From a document to the verdicts on its claims."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from doctruth.claims import VERIFIED, Claim, Context, Rule, Verdict, refuted
@@ -35,27 +35,21 @@ def _verdict(rule: Rule, claim: Claim, document: Document, context: Context) -> 
     return verdict
 
 
-def _all_verdicts(
-    document: Document, context: Context, rules: Iterable[Rule], lock_command: str
+def _by_rule(
+    rule: Rule, document: Document, context: Context, lock_command: str
 ) -> Iterator[Judged]:
-    unanswered = refuted(
-        f"{LOCK_FILE} has no answer for this claim; refresh it with `{lock_command}`",
-        "the claim is new or changed",
-    )
-    for rule in rules:
-        for claim in rule.claims(document, context) if rule.claims else ():
-            try:
-                if verdict := _verdict(rule, claim, document, context):
-                    yield Judged(rule.name, document.path, claim.token, verdict)
-            except NotLockedError:
-                yield Judged("lock", document.path, claim.token, unanswered)
+    for claim in rule.claims(document, context) if rule.claims else ():
+        try:
+            if verdict := _verdict(rule, claim, document, context):
+                yield Judged(rule.name, document.path, claim.token, verdict)
+        except NotLockedError:
+            message = f"{LOCK_FILE} has no answer for this claim; refresh it with `{lock_command}`"
+            verdict = refuted(message, "the claim is new or changed")
+            yield Judged("lock", document.path, claim.token, verdict)
 
 
-def judge(
-    document: Document, context: Context, rules: Iterable[Rule], lock_command: str
-) -> Iterator[Judged]:
+def _settled(found: Iterable[Judged], document: Document, context: Context) -> Iterator[Judged]:
     """A token is unverifiable only if no rule decides it and no entry of claims.yaml quotes it."""
-    found = _all_verdicts(document, context, rules, lock_command)
     results = {(j.rule, j.place, j.verdict.message): j for j in found}.values()
     decided = {judged.place for judged in results if judged.verdict.status != "unverifiable"}
     is_open = any(judged.place not in decided for judged in results)
@@ -67,3 +61,18 @@ def judge(
             decided.add(judged.place)
             is_proved = any(start <= judged.place < end for start, end in quoted)
             yield replace(judged, verdict=VERIFIED) if is_proved else judged
+
+
+def judge(context: Context, rules: Collection[Rule], lock_command: str) -> Iterator[Judged]:
+    """The verdicts on the context's documents, in their order."""
+    for rule in rules:
+        if rule.read_ahead:
+            rule.read_ahead(context)
+    found = {
+        (rule.name, document): list(_by_rule(rule, document, context, lock_command))
+        for rule in sorted(rules, key=lambda rule: rule.read_ahead is not None)
+        for document in context.documents
+    }
+    for document in context.documents:
+        verdicts = (judged for rule in rules for judged in found[rule.name, document])
+        yield from _settled(verdicts, document, context)

@@ -1,7 +1,10 @@
 """Bare Python names, which a doc gives without their module or class."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 
+from doctruth import background
 from doctruth.facts.python import defined_names
 from doctruth.facts.source import files_holding
 from doctruth.similar import Spellings, closest
@@ -28,9 +31,20 @@ def identifier(tree: Tree, name: str) -> Fact:
 
 
 @per_tree
+def _search(tree: Tree, names: tuple[str, ...]) -> Callable[[], list[tuple[str, str, str]]]:
+    return background.start(partial(tree.history.former_definitions, names))
+
+
+def history_search(tree: Tree, batch: tuple[str, ...]) -> Fact:
+    """State `started`: git now looks for what `vanished_name` will be asked."""
+    _search(tree, batch)
+    return Fact("started")
+
+
+@per_tree
 def _once_defined(tree: Tree, names: tuple[str, ...]) -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
-    for name, path, commit in tree.history.former_definitions(names):
+    for name, path, commit in _search(tree, names)():
         # A test's function may only have stood in for another package's.
         if name[0].isupper() or "test" not in path:
             found.setdefault(name, (path, commit))
