@@ -86,7 +86,9 @@ nav:
       - Rollout-only RL: examples/rollout_only.md
   - doctruth:
       - doctruth.md
+      - ci.md
       - evidence.md
+      - api.md
   - Rules:
       - rules/index.md
       - rules/*.md

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 # This package is no part of the wheel, and the rules must be those of this clone's doctruth.
-sys.path[:0] = [
-    str(Path(__file__).parents[2] / folder) for folder in ("tools", "skills/run-on-slurm/scripts")
-]
+sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[2] / "skills/run-on-slurm/scripts"))
 
 from mkdocs.exceptions import PluginError
 

@@ -1,4 +1,4 @@
-"""An example's page: its README, a plot of its measured figures, and its source files."""
+"""An example's page: its README, a plot of its measured figures, its files and its claims."""
 
 import html
 import posixpath
@@ -9,6 +9,7 @@ from pathlib import Path
 from markdown_it.tree import SyntaxTreeNode as Node
 from mkdocs.exceptions import PluginError
 
+from docsite.claims_table import claims_section
 from docsite.dialect import PARSER, plain
 from docsite.markup import code
 from docsite.page import Page
@@ -69,4 +70,5 @@ def example_page(root: Path, readme: Page) -> tuple[Page, dict[str, str]]:
         lines.insert(end, f"\n![{title}, from the table above](figures.svg)")
     names = sorted(path.name for path in (root / folder).glob("*.py"))
     lines += ["", "## Source", "", ", ".join(f"[{code(name)}]({name})" for name in names), ""]
+    lines.append(claims_section(root, folder, "Each claim quotes this page."))
     return Page(readme.source, "\n".join(lines)), drawn

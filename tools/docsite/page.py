@@ -14,6 +14,7 @@ _RENAMED = {
     "AGENTS.md": "contributing.md",
     "docs/rules.md": "rules/index.md",
 }
+_OPENING = 3000
 _IMAGES = (".svg", ".png", ".jpg", ".gif")
 
 
@@ -32,8 +33,8 @@ class Page:
         return place.replace("/SKILL.md", "/index.md").replace("/README.md", ".md")
 
     def first(self, kind: str) -> str:
-        """The words of the first `heading` or `paragraph`."""
-        blocks = Node(PARSER.parse(self.text)).children
+        """The words of the first `heading` or `paragraph`, if the page opens with one."""
+        blocks = Node(PARSER.parse(self.text[:_OPENING])).children
         return next((plain(block) for block in blocks if block.type == kind), "")
 
 

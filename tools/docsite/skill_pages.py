@@ -1,54 +1,17 @@
 """A skill's page: its SKILL.md, the commit that it was proved against, its files and its claims."""
 
-import json
 import posixpath
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from doctruth.documents.claims_file import CLAIMS_FILE, Entry, Evidence, read_entries
 from doctruth.documents.frontmatter import read_frontmatter
 from doctruth.targets.lock import LOCK_FILE, read_lock
 from mkdocs.exceptions import PluginError
 
-from docsite.markup import code, squeezed, table, text
+from docsite.claims_table import claims_section
+from docsite.markup import code, text
 from docsite.page import Page
 
 TARGET = "Megatron-LM"
-
-
-def _evidence(item: Evidence) -> str:
-    spec = item.spec
-    if "test" in spec:
-        return f"Tested by {code(spec['test'])}"
-    words = [code(spec["file"])]
-    if part := spec.get("symbol") or spec.get("key"):
-        words.insert(0, f"{code(part if isinstance(part, str) else ' > '.join(part))} in")
-    if revisions := [code(revision) for revision in item.revisions if revision]:
-        words.append(f"at {', '.join(revisions)}")
-    if "exists" in spec:
-        words.append("exists" if spec["exists"] else "does not exist")
-    elif "equals" in spec:
-        words.append(f"equals {code(json.dumps(spec['equals'], ensure_ascii=False))}")
-    else:
-        test = "contains" if "contains" in spec else "lacks"
-        words.append(f"{test} {' and '.join(map(code, spec[test]))}")
-    return " ".join(words)
-
-
-def _row(entry: Entry, references: Mapping[str, str]) -> tuple[str, str]:
-    """`references` holds the words of the skill's other pages, to say where a quote stands."""
-    home = next((name for name, words in references.items() if entry.quote in words), None)
-    where = f"<br>[{text(posixpath.basename(home))}]({home})" if home else ""
-    return text(entry.quote) + where, "<br>".join(f"• {_evidence(e)}" for e in entry.evidence)
-
-
-def _entries(root: Path, folder: str) -> Iterator[Entry]:
-    path = f"{folder}/{CLAIMS_FILE}"
-    if (root / path).exists():
-        for entry in read_entries(path, (root / path).read_text("utf-8-sig")):
-            if entry.fault:
-                raise PluginError(f"{path}:{entry.place.line}: {entry.fault}")
-            yield entry
 
 
 def _files(folder: Path) -> str:
@@ -70,23 +33,23 @@ def skill_page(root: Path, skill: Page) -> Page:
         )
     body = "\n".join(skill.text.split("\n")[front.last_line :]).strip()
     title, _, rest = body.partition("\n") if body.startswith("# ") else (f"# {folder}", "", body)
-    entries = list(_entries(root, folder))
-    references = {
-        path.relative_to(root / folder).as_posix(): squeezed(path.read_text("utf-8-sig"))
-        for path in sorted((root / folder).glob("references/*.md"))
-    }
+    claims = claims_section(
+        root,
+        folder,
+        "Each claim quotes this page, or the reference that it links to. Files are those of "
+        f"{TARGET} at {code(target.commit[:10])} unless a release is named, and tests are this "
+        "project's.",
+    )
+    proof = (
+        f"{code(posixpath.basename(folder))} is proved against {TARGET} at {code(target.commit)}."
+    )
     parts = [
         title,
-        f"> {code(posixpath.basename(folder))} is proved against {TARGET} at "
-        f"{code(target.commit)}, with [evidence for {len(entries)} claims](#claims-and-evidence).",
+        f"> {proof}" + (" See [its claims](#claims-and-evidence)." if claims else ""),
         text(str(front.fields["description"].value)),
         rest.strip(),
         "## Scripts and assets",
         _files(root / folder),
-        "## Claims and evidence",
-        "Each claim quotes this page, or the reference that it links to. Files are those of "
-        f"{TARGET} at {code(target.commit[:10])}, unless a release is named; tests are this "
-        "project's. See [how evidence is checked](../../docs/evidence.md).",
-        table(("Claim", "Evidence"), (_row(entry, references) for entry in entries)),
+        claims,
     ]
-    return Page(skill.source, "\n\n".join(parts) + "\n")
+    return Page(skill.source, "\n\n".join(parts))

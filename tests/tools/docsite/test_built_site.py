@@ -25,6 +25,7 @@ from mkdocs.config import load_config
 from mkdocs.exceptions import PluginError
 
 SKILLS = sorted(path.parent.name for path in shown.ROOT.glob("skills/*/SKILL.md"))
+WITH_CLAIMS = sorted("/".join(p.parts[-3:-1]) for p in shown.ROOT.glob("[es]*/*/claims.yaml"))
 NASTY = "a | b <script>alert(1)</script> `c` ``d *e* _f_ [g](h) &amp; \\| \\ {: #i} <br> ~~j~~ \\"
 STRUCTURE = re.compile(r"h\d|[ou]l|li|t[rdh]|pre|code|a|img|em|strong|s|blockquote|script")
 
@@ -83,18 +84,24 @@ def test_every_rule_has_a_page_that_the_index_links_to(site):
 
 
 @pytest.mark.parametrize("name", SKILLS)
-def test_a_skills_page_has_the_commit_and_a_row_for_each_claim(built_project, site, name):
-    page = site / f"skills/{name}/index.html"
-    assert read_lock(built_project)["Megatron-LM"].commit in read(page).text
+def test_a_skills_page_names_the_locked_commit(built_project, site, name):
+    commit = read_lock(built_project)["Megatron-LM"].commit
+    assert commit in read(site / f"skills/{name}/index.html").text
+
+
+@pytest.mark.parametrize("folder", WITH_CLAIMS)
+def test_each_claim_has_a_row_with_its_evidence(built_project, site, folder):
+    page = site / folder / "index.html"
     _, *rows = page.read_text().partition('id="claims-and-evidence"')[2].split("<tr>")[1:]
-    claims = built_project / f"skills/{name}/claims.yaml"
+    claims = built_project / folder / "claims.yaml"
     for entry, row in zip(read_entries(claims.name, claims.read_text()), rows, strict=True):
         text = Html(row).text
         assert text.startswith(entry.quote)
         for item in entry.evidence:
             spec = item.spec
             strings = [*spec.get("contains", ()), *spec.get("lacks", ()), *item.revisions]
-            assert all(s in text for s in [spec.get("file") or spec["test"], *strings]), text
+            subject = spec.get("file") or spec.get("name") or spec["test"]
+            assert all(string in text for string in [subject, item.releases, *strings]), text
 
 
 @pytest.mark.parametrize("name", SKILLS)
@@ -106,7 +113,7 @@ def test_a_skills_scripts_and_assets_are_served_unchanged(built_project, site, n
         assert (site / served).read_bytes() == path.read_bytes()
 
 
-def assert_links_hold(site):
+def test_links_are_relative_and_alive_and_nothing_loads_from_another_host(site):
     for page in site.rglob("index.html"):
         assert not [url for url in read(page).loads if urlsplit(url).netloc], page
         for url in map(urlsplit, {*read(page).links, *read(page).loads}):
@@ -116,10 +123,6 @@ def assert_links_hold(site):
                 path = path / "index.html" if path.is_dir() else path
                 assert path.is_file(), f"{page}: {url}"
                 assert not url.fragment or unquote(url.fragment) in read(path).ids, f"{page}: {url}"
-
-
-def test_links_are_relative_and_alive_and_nothing_loads_from_another_host(site):
-    assert_links_hold(site)
 
 
 def test_llms_txt_lists_the_markdown_of_every_page_and_its_links_are_alive(site):
