@@ -17,7 +17,7 @@ _SUBJECT = re.compile(
     r"|pytest(?:'s)? +(?:default )?(?:config(?:uration)?|settings|defaults|ini)\b"
     r"|(?:default pytest|pytest's default) +(?:options|flags|arguments|args)"
     r"|pytest +(?=is (?:configured|set up))|by default,? +pytest|pytest(?= .{0,500}\bby default)"
-    rf"|{_FILE}(?=.{0, 500}\bpytest\b)",
+    rf"|{_FILE}(?=.{{0,500}}\bpytest\b)",
     re.I,
 )
 _PRONOUN = re.compile(r"\W*(it|they)\b", re.I)

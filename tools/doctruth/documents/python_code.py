@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterator
+from functools import lru_cache
 
 from doctruth_pysource.syntax import parse
 
@@ -38,13 +39,19 @@ def parsed_parts(source: Snippet) -> Iterator[tuple[Snippet, ast.Module]]:
             yield whole.cut(start, end), tree
 
 
+@lru_cache(maxsize=4)
+def _rows(source: Snippet) -> list[Snippet]:
+    return source.lines()
+
+
 def token_of(source: Snippet, node: ast.expr | ast.stmt | ast.alias | ast.keyword) -> Snippet:
     """The text of a node, whose columns count bytes."""
-    lines = source.text.split("\n")
+    rows = _rows(source)[node.lineno - 1 : node.end_lineno]
+    offsets = tuple(row.column - 1 for row in rows)
+    span = Snippet("\n".join(row.text for row in rows), rows[0].line, offsets)
 
-    def index(row: int, byte: int) -> int:
-        inside = lines[row - 1].encode()[:byte].decode(errors="ignore")
-        return sum(len(line) + 1 for line in lines[: row - 1]) + len(inside)
+    def length(row: Snippet, byte: int) -> int:
+        return len(row.text.encode()[:byte].decode(errors="ignore"))
 
-    start = index(node.lineno, node.col_offset)
-    return source.cut(start, index(node.end_lineno or node.lineno, node.end_col_offset or 0))
+    end = len(span.text) - len(rows[-1].text) + length(rows[-1], node.end_col_offset or 0)
+    return span.cut(length(rows[0], node.col_offset), end)

@@ -26,7 +26,7 @@ _CODE_SPAN = re.compile(r"@?[A-Za-z_][\w.]*(\(.*\)(\.\w+)*)?|(from [\w.]+ )?impo
 _IN_PROSE = re.compile(r"(?<![^\s(])[a-z_]\w*(\.[A-Za-z_]\w*){2,}(?![\w/-])")
 _YAML_VALUE = re.compile(rf"(?::|^\s*-) +[\"']?({_DOTTED}(?::\w+)?)[\"']?\s*(#.*)?$")
 _DEFINITION = re.compile(
-    r"^\s*(?:async |export |pub )*(?:class|def|function|struct|fn) (\w+)", re.M
+    r"^[ \t]*(?:async |export |pub )*(?:class|def|function|struct|fn) (\w+)", re.M
 )
 _NOT_OURS = {*dir(builtins), *sys.stdlib_module_names, "self", "cls", "args", "config", "cfg"}
 

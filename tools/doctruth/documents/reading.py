@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from doctruth import formats
+from doctruth import formats, limits
 from doctruth.documents.claims_file import CLAIMS_FILE, read_entries
 from doctruth.documents.document import Document, Fence
 from doctruth.documents.markdown import read_markdown
@@ -52,6 +52,7 @@ def read_document(path: str, data: bytes, skill_folder: str | None = None) -> Do
     encoding = formats.encoding_of(data)[1]
     document = Document(path, kind_of(path), text, encoding, b"\r\n" in data, skill_folder)
     if document.kind == "script":
+        limits.check_code(path, text)
         document.fences.append(Fence(document.source, "bash", Snippet("")))
     elif document.kind == "claims":
         document.entries = list(read_entries(path, text))
