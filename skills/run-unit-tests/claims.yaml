@@ -1060,7 +1060,7 @@ claims:
     evidence:
       - test: tests/skills/run_unit_tests/test_against_megatron.py::test_every_file_gets_the_bucket_that_upstream_gives_it
       - test: tests/skills/run_unit_tests/test_against_megatron.py::test_markers_and_ids_are_those_of_real_collection
-  - quote: A trainer called the old name `mark_not_offloadable` after it was renamed to `mark_not_offload`
+  - quote: A trainer still called `mark_not_offloadable`, which was renamed to `mark_not_offload`
     evidence:
       - file: megatron/core/pipeline_parallel/fine_grained_activation_offload.py
         symbol: FineGrainedActivationOffloadingInterface.mark_not_offload

@@ -94,10 +94,9 @@ def release_range(tree: Tree, releases: str, subject: str, spec: dict[str, Any])
         # "Until 2.0" does not say since when.
         inside = [i for i in inside if i >= min(outside, default=len(versions)) - 1]
     expected = dict.fromkeys(inside, "holds") | dict.fromkeys(outside, "fails")
-    for index in sorted(expected):
-        if trials.state(index) not in (expected[index], "unknown"):
-            label = f"`{subject}`" if "name" in spec else f"the test of {subject}"
-            return _failure(trials, index, distribution, label)
+    if wrong := [i for i in sorted(expected) if trials.state(i) not in (expected[i], "unknown")]:
+        label = f"`{subject}`" if "name" in spec else f"the test of {subject}"
+        return _failure(trials, wrong[0], distribution, label)
     if unknown := [i for i in sorted(expected) if trials.state(i) == "unknown"]:
         reason = trials.facts[unknown[0]].evidence
         return Fact("unknown", f"{distribution} {versions[unknown[0]]} does not tell: {reason}")

@@ -1,6 +1,7 @@
 """Pages and archives on disk. An entry starts with its own hash, so a damaged one is a miss."""
 
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,10 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 
 def _path(kind: str, key: str) -> Path:
     return cache_folder() / _FOLDER / kind / hashlib.sha256(ascii(key).encode()).hexdigest()
+
+
+def has(kind: str, key: str) -> bool:
+    return os.path.isfile(_path(kind, key))
 
 
 def load(kind: str, key: str) -> bytes | None:

@@ -94,29 +94,22 @@ class Catalog:
             )
         return sorted((file for file in known if file.version in same), key=_preference)
 
-    def _archives(
-        self, name: str, version: str, source_only: bool
-    ) -> Iterator[tuple[File, Archive]]:
-        """The best built one, then the best source archive; from the cache alone if it can be."""
-        for is_built in (False,) if source_only else (True, False):
-            for ask in (False, True):
-                files = self._files(name, version, ask=ask)
-                kind = [file for file in files if _is_built(file) == is_built]
-                is_passed_over = is_built and files and not _is_built(files[0])
-                if files and (is_passed_over or not kind):
+    def _archives(self, name: str, version: str, *, source: bool) -> Iterator[tuple[File, Archive]]:
+        """The best file of each kind that the index really has, built or not; the best first."""
+        for ask in (False, True):
+            listed = self._files(name, version, ask=ask)
+            files = [file for file in listed if not (source and _is_built(file))]
+            # A published file never changes, so one in the cache spares the index any request.
+            if listed and all(map(self._index.is_cached, files[:1])):
+                break
+        for is_built in dict.fromkeys(map(_is_built, files)):
+            for file in (file for file in files if _is_built(file) == is_built):
+                if archive := self._index.archive(file):
+                    yield file, archive
                     break
-                if found := self._first(kind, ask=ask):
-                    yield found
-                    break
-
-    def _first(self, files: Sequence[File], *, ask: bool) -> tuple[File, Archive] | None:
-        for file in files:
-            if archive := self._index.cached(file) or (ask and self._index.download(file)):
-                return file, archive
-        return None
 
     def _source(self, name: str, version: str) -> Tree | None:
-        for _, archive in self._archives(name, version, source_only=True):
+        for _, archive in self._archives(name, version, source=True):
             inner = layout.source_as_checked_out(archive)
             return Files(name, inner.files, inner.links)
         return None
@@ -124,7 +117,7 @@ class Catalog:
     def read(self, distribution: str, version: str) -> Package:
         """Like `open`, but the catalog does not keep it."""
         name, tried = _name(distribution), []
-        for file, archive in self._archives(name, version, source_only=False):
+        for file, archive in self._archives(name, version, source=False):
             if _is_built(file):
                 inner = layout.wheel_as_installed(archive)
             else:

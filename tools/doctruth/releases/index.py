@@ -20,6 +20,11 @@ def _cached_page(url: str) -> list[File] | None:
     return None if data is None else [File(*row) for row in json.loads(data)]
 
 
+def _key(file: File) -> str:
+    """With a strong hash, the same file from another index is the same entry."""
+    return f"{file.name} {file.hash} {'' if file.hash.startswith('sha256') else file.url}"
+
+
 def _check_download(file: File, data: bytes) -> None:
     if len(data) < file.size:
         raise ReleaseError(f"it is cut short, at {len(data)} of {file.size} bytes")
@@ -98,20 +103,14 @@ class Index:
             return self._list(distribution)[0]
         return [f for url in self._urls for f in _cached_page(f"{url}{distribution}/") or ()]
 
-    def cached(self, file: File) -> Archive | None:
-        if (data := cache.load("archives", self._key(file))) is not None:
+    def is_cached(self, file: File) -> bool:
+        return cache.has("archives", _key(file))
+
+    def archive(self, file: File) -> Archive | None:
+        """None if the index lists the file but does not have it. Only a sound one is cached."""
+        if (data := cache.load("archives", _key(file))) is not None:
             with suppress(ReleaseError):
                 return read_archive(file.name, data, is_known=True)
-        return None
-
-    @staticmethod
-    def _key(file: File) -> str:
-        return (
-            f"{file.name} {file.hash if file.hash.startswith('sha256') else file.url + file.hash}"
-        )
-
-    def download(self, file: File) -> Archive | None:
-        """None if the index lists the file but does not have it. Only a sound one is cached."""
         try:
             if file.size > LARGEST_DOWNLOAD:
                 raise ReleaseError(
@@ -130,5 +129,5 @@ class Index:
             raise OfflineError(
                 f"{error}, and {file.name} is not in the cache. {_NEXT_STEP}"
             ) from None
-        cache.store("archives", self._key(file), reply.body)
+        cache.store("archives", _key(file), reply.body)
         return archive

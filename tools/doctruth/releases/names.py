@@ -95,6 +95,11 @@ def _in_module(tree: Tree, module: Module, word: str, is_last: bool) -> Found:
         # It is defined once in each branch of an `if` or a `try`.
         nodes = [n for n in module.names.get(word, ()) if isinstance(n, (ast.ClassDef, *FUNCTIONS))]
         return Found([Definition(module, node) for node in nodes] or [Outside()])
+    if isinstance(member, Outside) and len(module.names.get(word, ())) == 1:
+        # An import of what the release's own module lacks binds nothing.
+        origin, _, name = member.name.rpartition(".")
+        if (owner := source.module(origin)) and owner.path.endswith(".py") and not owner.folders:
+            return Found([member] if _gap_in_module(tree, owner, name) else [])
     return Found([member]) if member else Found(gap=_gap_in_module(tree, module, word))
 
 

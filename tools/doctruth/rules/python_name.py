@@ -10,7 +10,7 @@ from doctruth.documents.path_mentions import has_extension
 from doctruth.documents.python_uses import Use, defined_names, python_uses
 from doctruth.documents.reading import is_source
 from doctruth.documents.wording import is_made_up
-from doctruth.facts.identifiers import identifier, vanished_name
+from doctruth.facts.identifiers import history_search, identifier, vanished_name
 from doctruth.facts.python import python_module, python_name, top_level_modules
 from doctruth.facts.source import mention
 from doctruth.portable import portable_skills
@@ -57,10 +57,19 @@ def _is_identifier(name: str) -> bool:
 
 
 def _unseen_names(context: Context) -> tuple[str, ...]:
-    uses = (use for document in context.documents for use in python_uses(document))
-    names = {use.name.partition(".")[0] for use in uses if use.scope == "bare"}
+    names = {
+        use.name.partition(".")[0]
+        for document in context.documents
+        for use in python_uses(document)
+        if use.scope == "bare" and is_ours(use, document, context)
+    }
     states = {n: context.target.ask(identifier, n).state for n in filter(_is_identifier, names)}
     return tuple(sorted(name for name in states if states[name] in ("unseen", "misnamed")))
+
+
+def _read_ahead(context: Context) -> None:
+    if context.target is context.home:
+        context.target.ask(history_search, context.once(_unseen_names))
 
 
 def _judge_identifier(context: Context, name: str) -> Verdict | None:
@@ -145,4 +154,5 @@ RULE = Rule(
         files={"src/app/offload.py": "class Offloader:\n    def mark_not_offload(self): ...\n"},
     ),
     _claims,
+    read_ahead=_read_ahead,
 )

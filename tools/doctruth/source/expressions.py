@@ -227,7 +227,11 @@ class Expressions:
         if name == "builtins.super":
             owner = scope.owner
             is_own = not call.node.args or only(call.held(0), Made) is owner
-            return just(Instance(owner, is_super=True)) if owner and is_own else UNKNOWN
+            if not owner or not is_own:
+                return UNKNOWN
+            # What follows a mixin depends on the class that mixes it in.
+            is_mixin = "mixin" in getattr(owner.node, "name", "").lower()
+            return just(Instance(owner, is_super=True)) + (UNKNOWN if is_mixin else ())
         if name == "typing.cast":
             return instances(call.held(0), is_loose=True)
         if name == "builtins.isinstance" and len(call.node.args) == 2:

@@ -1,6 +1,7 @@
 """Reading statements in the order in which they run, down each branch."""
 
 import ast
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -23,9 +24,11 @@ from doctruth.source.values import (
     Made,
     Member,
     Scope,
+    among,
     gathered,
     just,
     keys_of,
+    only,
     text_of,
 )
 
@@ -37,7 +40,8 @@ class _Statements:
         self.flow = flow
         self.expressions = Expressions(flow)
         self.read = self.expressions.read
-        self.later: list[Callable[[], None]] = []
+        self.constructors: deque[Callable[[], None]] = deque()
+        self.later: deque[Callable[[], None]] = deque()
 
     def block(self, body: Sequence[ast.stmt]) -> None:
         for node in body:
@@ -253,7 +257,21 @@ class _Statements:
                 names[first.arg] = just(Instance(outer.owner, is_loose=True))
         self._define(node, node.name, just(Function(node, outer)), after="def ")
         scope = Scope(outer, dict(outer.names), names, outer.owner)
-        self.later.append(partial(self.enter, scope, when, node.body))
+        is_init = node.name == "__init__" and outer.is_class
+        (self.constructors if is_init else self.later).append(
+            partial(self._call, scope, when, node)
+        )
+
+    def _call(self, scope: Scope, when: Condition, node: Def) -> None:
+        """A method runs only on an object whose `__init__` did not raise."""
+        first = only(next(iter(scope.names.values()), ()), Instance)
+        if not first or first.of is not scope.owner:
+            return self.enter(scope, when, node.body)
+        bases = (base.built for held in first.of.bases for base in among(held, Made))
+        self.enter(scope, both(when, first.of.built, *bases), node.body)
+        if node.name == "__init__" and not any(isinstance(n, ast.Return) for n in ast.walk(node)):
+            first.of.built = ALWAYS if self.flow.when is NEVER else self.flow.when
+        return None
 
     def enter(self, scope: Scope, when: Condition, body: Sequence[ast.stmt]) -> None:
         flow = self.flow
@@ -271,6 +289,6 @@ def read_source(text: str, tree: ast.Module, package: str, gates: Mapping[str, s
     flow = Flow(text, tree, package, gates)
     reader = _Statements(flow)
     reader.enter(flow.scope, ALWAYS, tree.body)
-    for read_body in reader.later:
-        read_body()
+    while waiting := reader.constructors or reader.later:
+        waiting.popleft()()
     return flow.reading

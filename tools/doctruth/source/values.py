@@ -74,12 +74,16 @@ class Member:
 
 @dataclass(eq=False)
 class Made:
-    """A class of the file itself, or a mock, a namespace or a module that it makes."""
+    """A class of the file itself, or a mock, a namespace or a module that it makes.
+
+    `built` is what its `__init__` has made sure of, by raising otherwise.
+    """
 
     node: ast.ClassDef | None = None
     is_mock: bool = False
     bases: list["Held"] = field(default_factory=list)
     members: dict[str, Member] = field(default_factory=dict)
+    built: Condition = ALWAYS
 
 
 @dataclass(frozen=True)

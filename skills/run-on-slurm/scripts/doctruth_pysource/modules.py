@@ -171,7 +171,9 @@ class Project:
         folder = posixpath.dirname(module.path)
         parts = folder.split("/")
         above = "/".join(parts[: len(parts) - module.name.count(".") - bool(module.folders)])
-        return self.module(name, folder) or self.module(name, above)
+        # Inside a package, `import torch` is not the torch.py next to it.
+        is_script = f"{folder}/__init__.py" not in self.files or "__main__" in module.text
+        return self.module(name, folder if is_script else above) or self.module(name, above)
 
     def imported(self, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Symbol:
         """What an import statement binds to `name`."""
