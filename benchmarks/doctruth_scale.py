@@ -1,6 +1,8 @@
 """Time doctruth on a made-up repository of Megatron-LM's size, and on one ten times as large.
 
 Every name is different, and one claim in five is false, so that no answer serves twice.
+
+python -m benchmarks.doctruth_scale
 """
 
 import argparse
@@ -9,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from doctruth_speed import cost_of, median
+from benchmarks.doctruth_speed import cost_of, median
 
 SKILLS, FILES, FUNCTIONS, SENTENCES = 13, 2000, 10, 12
 SYLLABLES = [a + b for a in "bcdfghklmnprstvz" for b in "aeiou"]

@@ -113,6 +113,8 @@ def package_of(tree: Tree, path: str) -> Fact:
     package = module.name if module.folders else module.name.rpartition(".")[0]
     is_script = f"{folder}/__init__.py" not in tree.files and folder not in source.roots
     beside = source.submodule_names([folder]) if is_script else set()
+    # A file that imports its own name wraps a package of that name.
+    beside -= {posixpath.basename(path).removesuffix(".py")}
     return Fact("listed", items=(package, *sorted(beside)))
 
 

@@ -62,7 +62,7 @@ class Probes:
 
 @dataclass(frozen=True)
 class Mentions:
-    """A test of whether some unknown object has a member of this name."""
+    """A test that cannot be decided, and that bears on whatever has this word in its name."""
 
     word: str
 
@@ -79,7 +79,14 @@ class Joined:
     gates: frozenset[Compares] = field(default=frozenset(), repr=False)
 
 
-Condition = Atom | Joined
+@dataclass(eq=False)
+class Called:
+    """A private function runs where one of the `sites` that name it does; with none, anywhere."""
+
+    sites: list["Condition"] = field(default_factory=list)
+
+
+Condition = Atom | Joined | Called
 ALWAYS = Joined(False, ())
 NEVER = Joined(True, ())
 
@@ -96,7 +103,7 @@ def atoms_in(condition: Condition) -> list[Atom]:
         if (part := todo.pop()) not in seen:
             seen[part] = None
             todo += part.parts if isinstance(part, Joined) else ()
-    return [part for part in seen if not isinstance(part, Joined)]
+    return [part for part in seen if not isinstance(part, Joined | Called)]
 
 
 def _join(is_any: bool, conditions: Iterable[Condition]) -> Condition:
@@ -123,13 +130,20 @@ def reach(condition: Condition, judge: Callable[[Atom], Reach]) -> Reach:
     seen: dict[Condition, Reach] = {}
 
     def visit(part: Condition) -> Reach:
-        if not isinstance(part, Joined):
+        if not isinstance(part, Joined | Called):
             return judge(part)
-        if part not in seen:
-            results = [visit(inner) for inner in part.parts]
-            seen[part] = (
-                max(results, default=Reach.NO) if part.is_any else min(results, default=Reach.YES)
-            )
+        if part in seen:
+            return seen[part]
+        if isinstance(part, Called):
+            seen[part] = Reach.NO  # a function does not start itself
+            seen[part] = max(map(visit, part.sites), default=Reach.YES)
+        elif part.is_any:
+            seen[part] = max(map(visit, part.parts), default=Reach.NO)
+        else:
+            seen[part] = min(map(visit, part.parts), default=Reach.YES)
         return seen[part]
 
-    return visit(condition)
+    try:
+        return visit(condition)
+    except RecursionError:
+        return Reach.PERHAPS

@@ -83,6 +83,7 @@ class Expressions:
 
     def _read_Name(self, node: ast.Name) -> Held:
         flow = self.flow
+        flow.mention(node.id)
         if held := flow.scope.find(node.id):
             return held + UNKNOWN if node.id in flow.shared_names else held
         if hasattr(builtins, node.id):
@@ -97,6 +98,7 @@ class Expressions:
         return self._attribute(node, self.read(node.value))
 
     def _attribute(self, node: ast.Attribute, owners: Held) -> Held:
+        self.flow.mention(node.attr)
         held = attribute(self.flow, owners, node.attr)
         # An attribute of the file's own object may hold something imported, which is no new use.
         is_new = all(value.name.endswith(f".{node.attr}") for value in among(held, Imported))

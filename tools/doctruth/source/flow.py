@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from doctruth.documents.snippet import Snippet
 from doctruth.source.conditions import (
     ALWAYS,
     NEVER,
+    Called,
     Condition,
     Feature,
     Has,
@@ -89,6 +90,7 @@ class Flow:
         self.handling: list[Handling] = []
         self.stars: list[str] = []
         self.shared_names: set[str] = set()
+        self.callers: defaultdict[str, Called] = defaultdict(Called)
         self.stores: Counter[str] = Counter()
         for node in ast.walk(tree):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
@@ -133,6 +135,11 @@ class Flow:
             features = [Feature(kind, name, argument) for name in names]
             handling.features += features
             self.assume(either(*map(Has, features)))
+
+    def mention(self, name: str) -> None:
+        """Note a place from which a private function of this name may be called."""
+        if name.startswith("_"):
+            self.callers[name].sites.append(self.when)
 
     def assume(self, condition: Condition) -> None:
         self.when = both(self.when, condition)

@@ -107,6 +107,9 @@ def _truth(value: Value) -> Truth:
         last = value.name.removesuffix(".()").rpartition(".")[2]
         if _FLAG.search(last) and "()." not in value.name:
             return undecided(Probes(flag=subject_of(last), origin=value.name))
+        if words(last)[:1] == ["is"]:
+            # `is_torch_new_api` may be a test of the release of what it names.
+            return undecided(both(*map(Mentions, words(last)[1:])))
     return _OPEN
 
 

@@ -245,6 +245,8 @@ class _Statements:
     def _run_FunctionDef(self, node: Def) -> None:
         flow, outer, given = self.flow, self.flow.scope, node.args
         when = both(flow.when, run_condition(self.expressions, node.decorator_list))
+        if node.name.startswith("_") and not node.name.endswith("__"):
+            when = both(when, flow.callers[node.name])
         for default in (*given.defaults, *given.kw_defaults):
             self.read(default)
         names = {p.arg: annotated(self.expressions, p.annotation) for p in parameters(given)}

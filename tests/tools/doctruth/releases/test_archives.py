@@ -48,32 +48,32 @@ BAD = {
 
 
 @pytest.mark.parametrize("case", BAD)
-def test_a_bad_archive_is_refused_and_not_cached(index, against, cache, case):
+def test_a_bad_archive_is_refused_and_not_cached(index, against, release_cache, case):
     name, build, reason = BAD[case]
     index.add(name, build())
     result = against("1.0")
     assert result.status == 2
     assert name in result.err
     assert reason in result.err
-    assert not list(cache.glob("archives/*"))
+    assert not list(release_cache.glob("archives/*"))
     index.wheel("1.0", FILES)
     assert against("1.0").summary["verified"] == 2
 
 
 @pytest.mark.parametrize("speaks_json", [True, False])
-def test_a_file_that_is_not_the_listed_one_is_refused(index, against, cache, speaks_json):
+def test_a_file_that_is_not_the_listed_one_is_refused(index, against, release_cache, speaks_json):
     index.speaks_json = speaks_json
     index.contents[index.wheel("1.0", FILES)] = zipped({"demo/__init__.py": ""})
     assert "sha256 hash is not the one" in against("1.0").err
-    assert not list(cache.glob("archives/*"))
+    assert not list(release_cache.glob("archives/*"))
 
 
-def test_a_download_that_breaks_off_is_tried_again(index, against, cache):
+def test_a_download_that_breaks_off_is_tried_again(index, against, release_cache):
     path = index.wheel("1.0", FILES)
     broken = (200, {"Content-Length": len(index.contents[path])}, index.contents[path][:100])
     index.script[path] = [broken] * 5
     assert "cut short at 100 of" in against("1.0").err
-    assert not list(cache.glob("archives/*"))
+    assert not list(release_cache.glob("archives/*"))
     assert against("1.0").status == 0
 
 
@@ -84,12 +84,12 @@ def test_a_file_that_is_listed_as_too_large_is_not_fetched(index, against):
 
 
 @pytest.mark.parametrize("length", [10**10, None])
-def test_a_download_stops_at_the_limit(index, against, cache, monkeypatch, length):
+def test_a_download_stops_at_the_limit(index, against, release_cache, monkeypatch, length):
     monkeypatch.setattr(index_module, "LARGEST_DOWNLOAD", 1000)
     path = index.wheel("1.0", FILES)
     index.script[path] = [(200, {"Content-Length": length}, index.contents[path])]
     assert "too large" in against("1.0").err
-    assert not list(cache.glob("archives/*"))
+    assert not list(release_cache.glob("archives/*"))
 
 
 def test_too_many_files_are_refused(index, against, monkeypatch):

@@ -103,32 +103,32 @@ def test_no_index_keeps_it_offline(index, against, monkeypatch):
     assert ("no-index" in against("1.0").err, index.requests) == (True, [])
 
 
-def test_a_damaged_cache_heals(index, against, cache):
+def test_a_damaged_cache_heals(index, against, release_cache):
     index.history({"1.0": HAS})
     against("1.0")
-    sound = {path: path.read_bytes() for path in cache.glob("*/*")}
+    sound = {path: path.read_bytes() for path in release_cache.glob("*/*")}
     for path, data in sound.items():
         path.write_bytes(data[:-9])
     assert against("1.0").status == 0
-    assert {path: path.read_bytes() for path in cache.glob("*/*")} == sound
+    assert {path: path.read_bytes() for path in release_cache.glob("*/*")} == sound
 
 
-def test_a_cache_that_cannot_be_written_only_costs_time(index, against, cache):
+def test_a_cache_that_cannot_be_written_only_costs_time(index, against, release_cache):
     index.history({"1.0": HAS})
-    cache.parent.write_text("a file")
+    release_cache.parent.write_text("a file")
     result = against("1.0")
     assert (result.status, "nothing is cached" in result.err) == (0, True)
 
 
-def test_runs_at_the_same_time_share_the_cache(index, cache):
+def test_runs_at_the_same_time_share_the_cache(index, release_cache):
     index.history({f"1.{minor}": HAS for minor in range(5)})
     command = [sys.executable, "-m", "doctruth", "releases", "demo-lib", "load_data"]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert all("present  1.0 to 1.4" in run.communicate()[0] for run in runs)
-    assert len(list(cache.glob("archives/*"))) == 5
+    assert len(list(release_cache.glob("archives/*"))) == 5
 
 
-def test_a_login_goes_to_its_index_alone(index, other_index, against, cache, monkeypatch):
+def test_a_login_goes_to_its_index_alone(index, other_index, against, release_cache, monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", f"http://me:s%40cret@{index.host}/simple")
     path = index.wheel("1.0", {"demo.py": HAS})
     other_index.contents[path] = index.contents[path]
@@ -139,7 +139,7 @@ def test_a_login_goes_to_its_index_alone(index, other_index, against, cache, mon
         [(PAGE, login), (path, login)],
         [(path, None)],
     )
-    assert not any(b"cret" in entry.read_bytes() for entry in cache.glob("*/*"))
+    assert not any(b"cret" in entry.read_bytes() for entry in release_cache.glob("*/*"))
     index.script[PAGE] = [(401, {}, b"")]
     message = against("2.0").err
     assert ("check your credentials" in message, "cret" in message) == (True, False)
