@@ -68,7 +68,7 @@ def _definitions(tree: Tree, name: str) -> list[Symbol]:
     modules = [source.script(path) for path in paths]
     if name not in defined_names(tree):
         return list(modules)
-    return [(module.tree and source.member(module, name)) or Outside() for module in modules]
+    return [source.member(module, name) or Outside() for module in modules]
 
 
 @per_tree

@@ -46,7 +46,9 @@ def _code_files(tree: Tree) -> Iterator[tuple[str, bytes]]:
             except BrokenFileError:
                 continue
             if len(data) < _LARGEST:
-                yield path, formats.decode(data).encode() if b"\0" in data[:4] else data
+                data = formats.decode(data).encode() if b"\0" in data[:4] else data
+                # Indentation is a fifth of most code, and no search is for it.
+                yield path, data.replace(b"    ", b" ")
 
 
 @per_tree

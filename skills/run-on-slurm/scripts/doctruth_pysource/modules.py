@@ -38,6 +38,11 @@ class Module:
         return TopLevelNames(self.text)
 
     @cached_property
+    def is_script(self) -> bool:
+        package = f"{posixpath.dirname(self.path)}/__init__.py"
+        return package not in self.project.files or "__main__" in self.text
+
+    @cached_property
     def replacements(self) -> list[ast.expr]:
         """What it assigns to `sys.modules[__name__]`, and so hands to whoever imports it."""
         if "modules[__name__]" not in self.text or not _OWN_ENTRY.search(self.text):
@@ -101,11 +106,14 @@ class Project:
         return {name for name in names if name.isidentifier() and name != "__init__"}
 
     def _intern(self, name: str, path: str, folders: Sequence[str]) -> Module:
-        return self._modules.setdefault((path, tuple(folders)), Module(self, name, path, folders))
+        key = (path, tuple(folders))
+        if key not in self._modules:
+            self._modules[key] = Module(self, name, path, folders)
+        return self._modules[key]
 
     def _find(self, name: str, folders: Iterable[str]) -> Module | None:
         last = name.rpartition(".")[2]
-        bases = [posixpath.join(folder, last) for folder in folders]
+        bases = [f"{folder}/{last}" if folder else last for folder in folders]
         # Several distributions may each install a part of one package.
         portions = list(dict.fromkeys(base for base in bases if base in self._entries))
         for base in bases:
@@ -172,8 +180,8 @@ class Project:
         parts = folder.split("/")
         above = "/".join(parts[: len(parts) - module.name.count(".") - bool(module.folders)])
         # Inside a package, `import torch` is not the torch.py next to it.
-        is_script = f"{folder}/__init__.py" not in self.files or "__main__" in module.text
-        return self.module(name, folder if is_script else above) or self.module(name, above)
+        beside = module.is_script and self.module(name, folder)
+        return beside or self.module(name, above)
 
     def imported(self, module: Module, node: ast.Import | ast.ImportFrom, name: str) -> Symbol:
         """What an import statement binds to `name`."""
