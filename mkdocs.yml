@@ -86,9 +86,13 @@ nav:
       - Rollout-only RL: examples/rollout_only.md
   - doctruth:
       - doctruth.md
+      - settings.md
       - ci.md
       - evidence.md
+      - releases.md
+      - python-source.md
       - api.md
+      - limits.md
   - Rules:
       - rules/index.md
       - rules/*.md

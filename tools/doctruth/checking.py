@@ -171,7 +171,8 @@ def check_all(
         raise UsageError(
             "no SKILL.md, AGENTS.md or CLAUDE.md was found there "
             f"(repository: {workspaces[0].root}). "
-            "Name a Markdown file to check it, or list it under `include` in the settings."
+            "Name a Markdown or Python file to check it, or list it under `include` or `sources` "
+            "in the settings."
         )
     report = Report()
     for workspace in workspaces:

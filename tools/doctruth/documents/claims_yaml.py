@@ -16,6 +16,8 @@ from doctruth.similar import closest
 
 _TESTS = ("contains", "lacks", "equals", "exists")
 _LONGEST_SEARCH = 200
+# With one of these, a value no longer has the shape in which it is written.
+_RESHAPING_TAGS = (":omap", ":pairs", ":set")
 
 
 class _MalformedError(Exception):
@@ -27,6 +29,9 @@ class _MalformedError(Exception):
 def _fields(node: yaml.Node, allowed: tuple[str, ...]) -> dict[str, yaml.Node]:
     if not isinstance(node, yaml.MappingNode):
         raise _MalformedError(node, f"expected a mapping with the keys {', '.join(allowed[:2])}")
+    for part in (node, *(value for _, value in node.value)):
+        if part.tag.endswith(_RESHAPING_TAGS):
+            raise _MalformedError(part, f"remove the tag `!!{part.tag.rpartition(':')[2]}`")
     fields: dict[str, yaml.Node] = {}
     for key, value in node.value:
         if str(key.value) in fields:
@@ -37,6 +42,8 @@ def _fields(node: yaml.Node, allowed: tuple[str, ...]) -> dict[str, yaml.Node]:
             near = closest(str(key.value), allowed)
             hint = f"did you mean `{near}`?" if near else f"use {', '.join(allowed)}"
             raise _MalformedError(key, f"`{key.value}` is not a key here; {hint}")
+        if not key.tag.endswith(":str"):
+            raise _MalformedError(key, f"remove the tag before `{key.value}`")
         fields[key.value] = value
     return fields
 

@@ -64,6 +64,8 @@ def test_a_quote_that_left_the_skill_is_an_error(repo):
         ("{file: job.py, equals: 3}", "needs `key`"),
         ("{file: job.py, exists: maybe}", "true or false"),
         ("just words", "mapping"),
+        ("{file: job.py, !!null exists: true}", "remove the tag"),
+        ("!!set {file: job.py, exists: true}", "remove the tag"),
     ],
 )
 def test_a_malformed_entry_says_what_is_wrong(repo, evidence, hint):
