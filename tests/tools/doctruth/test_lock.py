@@ -102,6 +102,18 @@ def test_a_damaged_lock_is_refused_and_can_be_rewritten(repo, upstream, text):
     assert repo.run("lock", "--target", upstream.root).status == 0
 
 
+@pytest.mark.parametrize("items", [[], ["("], ["9" * 5000]])
+def test_an_answer_that_was_edited_gives_no_traceback(repo, upstream, items):
+    upstream.write({"app/limits.py": "LIMIT = 4\n"})
+    repo.write({"AGENTS.md": "See `app/limits.py:9` and `app.limits.no_such_name`.\n"})
+    repo.run("lock", "--target", upstream.root)
+    lock = json.loads(lock_text(repo))
+    for target in lock["targets"].values():
+        for key, answer in target["answers"].items():
+            answer |= {"items": items} if key.startswith(("line_count", "python_name")) else {}
+    assert repo.write({"doctruth.lock": json.dumps(lock)}).check().status in (0, 1)
+
+
 def test_a_newer_format_is_never_overwritten(repo, upstream):
     repo.write({"doctruth.lock": '{"version": 2}'})
     assert "Upgrade doctruth" in repo.run("lock", "--target", upstream.root).err

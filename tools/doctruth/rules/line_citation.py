@@ -18,12 +18,13 @@ def _judge(document: Document, context: Context, path: str, last: int) -> Verdic
         return None
     owner, path = found or (context.target, path)
     fact = owner.ask(line_count, path)
-    if fact.state != "counted":
+    count = "".join(fact.items)
+    if fact.state != "counted" or not re.fullmatch(r"[0-9]{1,9}", count):
         return None
     # An editor shows one empty line after the last line end.
     return (
         VERIFIED
-        if last <= int(fact.items[0]) + 1
+        if last <= int(count) + 1
         else refuted(f"line {last} is past the end of the file", fact.evidence)
     )
 

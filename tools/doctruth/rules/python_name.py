@@ -120,7 +120,7 @@ def _judge(document: Document, context: Context, use: Use) -> Verdict | None:
         return _judge_identifier(context, first) if first[0].isupper() else None
     if fact.state == "exists":
         return VERIFIED
-    if not all(re.search(rf"\b{part}\b", use.token.text) for part in fact.items):
+    if not all(re.search(rf"\b{re.escape(part)}\b", use.token.text) for part in fact.items):
         # The fault is in the import that brought the name in, and is reported there.
         return None
     shown = use.name.replace(".()", "()")
