@@ -105,7 +105,7 @@ def test_a_damaged_lock_is_refused_and_can_be_rewritten(repo, upstream, text):
 @pytest.mark.parametrize("items", [[], ["("], ["9" * 5000]])
 def test_an_answer_that_was_edited_gives_no_traceback(repo, upstream, items):
     upstream.write({"app/limits.py": "LIMIT = 4\n"})
-    repo.write({"AGENTS.md": "See `app/limits.py:9` and `app.limits.no_such_name`.\n"})
+    repo.skill("train", f"{BODY} See `app/limits.py:9` and `app.limits.no_such_name`.")
     repo.run("lock", "--target", upstream.root)
     lock = json.loads(lock_text(repo))
     for target in lock["targets"].values():

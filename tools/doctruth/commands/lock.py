@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             f"that target refutes {report.refuted} claims and verifies {report.verified}, so it "
             f"looks like the wrong folder. {LOCK_FILE} is unchanged; delete it to lock anyway."
         )
-    if releases.unanswered:
+    if releases.is_unanswered:
         raise UsageError(f"{LOCK_FILE} is unchanged, as a claim about a release has no answer.")
     if releases.answers or (PUBLISHED in workspace.locked and not targets):
         targets.append(releases)

@@ -86,6 +86,8 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("say what to compare the lock with: --target, --releases, or both.")
     locked, other = _workspaces(args.target, args.releases)
     found = list(changes(locked, other))
+    if args.releases and other.releases.is_offline:
+        raise UsageError("the ranges were not tried, as the package index is out of reach.")
     pairs = {
         name: (locked.targets[name], target)
         for name, target in other.targets.items()

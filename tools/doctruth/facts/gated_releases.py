@@ -30,10 +30,10 @@ def release_feature(
 
 
 def release_subclass_member(
-    tree: Tree, distribution: str, version: str, member: str, keyword: str
+    tree: Tree, distribution: str, version: str, base: str, member: str, keyword: str
 ) -> Fact:
     """`subclass_member` of a release."""
-    return subclass_member(catalog(tree).open(distribution, version), member, keyword)
+    return subclass_member(catalog(tree).open(distribution, version), base, member, keyword)
 
 
 def first_release_with(

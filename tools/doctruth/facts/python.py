@@ -14,8 +14,8 @@ from doctruth.targets.target import Fact
 from doctruth.targets.tree import Tree, join, per_tree
 
 DYNAMIC = re.compile(
-    r"def __getattr__|globals\(\)|sys\.modules\[|locals\(\)"
-    r"|lazy_loader|_LazyModule|extend_path|exec\("
+    r"def __getattr__|(?<![\w.])(globals\(\)|locals\(\)|exec\()|sys\.modules\["
+    r"|lazy_loader|_LazyModule|extend_path"
 )
 _SIDE_FOLDERS = re.compile(
     r"(^|/)(tests?|testing|examples?|docs?|benchmarks?|fixtures|skills|third_party|3rdparty|vendor)/"

@@ -46,11 +46,14 @@ def _positional(tree: Tree, name: str, count: int) -> Fact:
 
 
 def python_feature(tree: Tree, kind: str, name: str, argument: str) -> Fact:
-    """A `module` or a `name`; or a callee's `keyword`, or a number of `positional` arguments.
+    """A `module`, `namespace` or `name`; a callee's `keyword`, or number of `positional` arguments.
 
     States: `exists`; `foreign`, if the type is not known; `unknown`, `missing` or `misnamed`,
     with the parts from the first doubtful one on as items.
     """
+    if kind == "namespace":
+        module = project(tree).module(name)
+        return Fact("exists" if module and not module.path else "missing")
     fact = _name(tree, name, is_module=kind == "module")
     if kind in ("module", "name") or fact.state == "foreign":
         return fact
@@ -70,8 +73,17 @@ def _classes_holding(tree: Tree, word: str) -> Iterator[tuple[str, ast.ClassDef]
         yield from ((path, node) for node in nodes if isinstance(node, ast.ClassDef))
 
 
-def subclass_member(tree: Tree, member: str, keyword: str) -> Fact:
-    """Whether a subclass or a mixin may supply a member, or its keyword. States: `yes`, `no`."""
+def _inherits(cls: Definition, base: str) -> bool:
+    inside, outside = classes.lineage(cls)
+    names = [*(getattr(owner.node, "name", "") for owner in inside), *outside]
+    return any(name.rpartition(".")[2] == base for name in names)
+
+
+def subclass_member(tree: Tree, base: str, member: str, keyword: str) -> Fact:
+    """Whether a subclass or a mixin may supply a member, or its keyword. States: `yes`, `no`.
+
+    A wrapper often stands in for the class `base`, so any class that names the thing counts.
+    """
     for path, cls in _classes_holding(tree, f"def {member}" if keyword else member):
         if not cls.bases and not re.search("(?i)mixin", cls.name):
             continue
@@ -79,7 +91,7 @@ def subclass_member(tree: Tree, member: str, keyword: str) -> Fact:
         for node in classes.own_members(definition).get(member, ()):
             takes = classes.parameters(Definition(definition.module, node))
             is_open = isinstance(node, FUNCTIONS) and node.args.kwarg
-            if not keyword or keyword in takes.names or is_open:
+            if not keyword or keyword in takes.names or (is_open and _inherits(definition, base)):
                 return Fact("yes", f"class {cls.name} in {path} has it")
     return Fact("no")
 

@@ -12,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 from doctruth import disk
 from doctruth.releases import layout
 from doctruth.releases.archives import LARGEST_DOWNLOAD, Archive
-from doctruth.releases.errors import ReleaseError
+from doctruth.releases.errors import OfflineError, ReleaseError
 from doctruth.releases.index import Index
 from doctruth.releases.pages import File
 from doctruth.targets.package import Files, Package
@@ -104,7 +104,14 @@ class Catalog:
                 break
         for is_built in dict.fromkeys(map(_is_built, files)):
             for file in (file for file in files if _is_built(file) == is_built):
-                if archive := self._index.archive(file):
+                try:
+                    archive = self._index.archive(file)
+                except OfflineError:
+                    # An earlier run may have found this file missing, and cached a later one.
+                    if not any(map(self._index.is_cached, files[files.index(file) + 1 :])):
+                        raise
+                    continue
+                if archive:
                     yield file, archive
                     break
 

@@ -88,6 +88,14 @@ def _gap_in_module(tree: Tree, module: Module, word: str, seen: tuple[Module, ..
     return next(filter(None, gaps), "")
 
 
+def _withholds(module: Module, word: str) -> bool:
+    """Whether its one literal `__all__` keeps a name from a star import."""
+    listed = getattr(module.names.get("__all__", [None])[0], "value", None)
+    if module.text.count("__all__") != 1 or not isinstance(listed, ast.List | ast.Tuple):
+        return False
+    return all(isinstance(item, ast.Constant) and item.value != word for item in listed.elts)
+
+
 def _in_module(tree: Tree, module: Module, word: str, is_last: bool) -> Found:
     source = module.project
     member = (not is_last and source.submodule(module, word)) or source.member(module, word)
@@ -100,6 +108,12 @@ def _in_module(tree: Tree, module: Module, word: str, is_last: bool) -> Found:
         origin, _, name = member.name.rpartition(".")
         if (owner := source.module(origin)) and owner.path.endswith(".py") and not owner.folders:
             return Found([member] if _gap_in_module(tree, owner, name) else [])
+        if not owner and source.module(origin.partition(".")[0]):
+            return Found(gap=f"{module.path} takes it from {origin}, which is not in the release")
+    if word not in module.names and not source.submodule(module, word):
+        stars = source.star_sources(module) if "__getattr__" not in module.names else []
+        if stars and all(star and _withholds(star, word) for star in stars):
+            member = None
     return Found([member]) if member else Found(gap=_gap_in_module(tree, module, word))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from doctruth.source import guards
 from doctruth.source.conditions import NEVER, Mentions
-from doctruth.source.flow import Flow, Replacement, Use
+from doctruth.source.flow import Flow, Located, Replacement, Use
 from doctruth.source.members import attribute
 from doctruth.source.values import (
     UNKNOWN,
@@ -30,6 +30,7 @@ from doctruth.source.values import (
 
 _MOCKS = ("Mock", "MagicMock", "AsyncMock", "NonCallableMock", "NonCallableMagicMock")
 _MOCK_OPTIONS = {"spec", "spec_set", "side_effect", "return_value", "wraps", "name"}
+_PATCH_OPTIONS = {"target", "spec", "spec_set", "create", "autospec", "new_callable"}
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def _find_spec(call: Call) -> Held:
     return just(guards.has("module", name)) if name else UNKNOWN
 
 
-def _patched(call: Call, node: ast.expr | None, text: str, original: Held, stub: Held) -> Held:
+def _patched(call: Call, node: Located | None, text: str, original: Held, stub: Held) -> Held:
     flow = call.flow
     if node and text:
         token = flow.token(node, text)
@@ -162,6 +163,15 @@ def _patch_object(call: Call) -> Held:
     name = text_of(call.values[node]) if node else ""
     stub = call.held(2, "new") or call.held(None, "value") or call.held(None, "new_callable")
     return _patched(call, node, name, attribute(call.flow, call.held(0, "target"), name), stub)
+
+
+def _patch_multiple(call: Call) -> Held:
+    owners = just(Imported(name)) if (name := _module_named(call, "target")) else call.held(0)
+    for keyword in call.node.keywords:
+        if keyword.arg and keyword.arg not in _PATCH_OPTIONS:
+            original = attribute(call.flow, owners, keyword.arg)
+            _patched(call, keyword, keyword.arg, original, call.values[keyword.value])
+    return UNKNOWN
 
 
 def _monkeypatch(call: Call) -> Held:
@@ -190,6 +200,14 @@ def _namespace(call: Call, *, is_mock: bool = False) -> Held:
             token = flow.token(keyword, keyword.arg)
             made.members[keyword.arg] = Member(token, call.values[keyword.value], flow.when)
     return just(made)
+
+
+def stub_module(call: Call) -> Held:
+    """For a helper that puts a module of its keyword arguments into `sys.modules`."""
+    module = _namespace(call)
+    for node in call.node.args:
+        inject(call.flow, node, just(Imported("sys.modules")), text_of(call.values[node]), module)
+    return module
 
 
 def _listing(*, are_parameters: bool) -> Callable[[Call], Held]:
@@ -232,8 +250,10 @@ _KNOWN: dict[str, Callable[[Call], Held]] = {
     "packaging.version.Version": _parsed_version,
     "packaging.version.parse": _parsed_version,
     "pytest.importorskip": _importorskip,
+    "pytest.mark.skipif": lambda call: just(guards.truth(call.held(0, "condition") or UNKNOWN)),
     "mock.patch": _patch,
     "mock.patch.object": _patch_object,
+    "mock.patch.multiple": _patch_multiple,
     "mock.patch.dict": _patch_dict,
     "monkeypatch.setattr": _monkeypatch,
     "monkeypatch.setitem": _setitem,

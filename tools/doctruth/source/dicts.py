@@ -58,4 +58,8 @@ def call(call: Call, name: str, owners: Held) -> Held | None:
             store(flow, function.value, call.node.args[0], call.text(0))
         elif function.attr in ("pop", "popitem", "clear"):
             remove(flow, function.value, call.text(0))
+    elif not name.startswith("builtins."):
+        # The function may drop the keys that a release does not take.
+        for argument in call.node.args:
+            remove(flow, argument, "")
     return None

@@ -9,7 +9,7 @@ from doctruth_pysource.classes import decorators
 from doctruth_pysource.syntax import dotted
 
 from doctruth.source import dicts, guards
-from doctruth.source.calls import Call, derived_result, special_result
+from doctruth.source.calls import Call, derived_result, special_result, stub_module
 from doctruth.source.conditions import ALWAYS, Condition, Probes, both, either
 from doctruth.source.flow import Flow, Use
 from doctruth.source.members import attribute, instances, receivers
@@ -31,11 +31,13 @@ from doctruth.source.values import (
     just,
     keys_of,
     only,
+    text_of,
     under,
 )
 
 _PROBING = re.compile(r"hasattr|find_spec|signature|(?i:version)|ImportError|ModuleNotFound|HAVE_")
 _MOST_NESTED_CALLS = 3
+_LONGEST_NAME = 500
 
 
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
@@ -46,6 +48,13 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
 def stored_names(node: ast.AST) -> list[str]:
     names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
     return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
+def _computed_from(held: Held) -> Held:
+    """Whatever is computed from a version or a listing still depends on it."""
+    if version := guards.version_in(held):
+        return just(VersionOf(version.subject, is_whole=False))
+    return just(next(among(held, Members), None))
 
 
 class Expressions:
@@ -65,13 +74,8 @@ class Expressions:
         return guards.truth(self.read(node))
 
     def _derived(self, nodes: Iterable[ast.AST]) -> Held:
-        """Whatever is computed from a version or a listing still depends on it."""
-        held = [
-            b for node in nodes if not isinstance(node, ast.expr_context) for b in self.read(node)
-        ]
-        if version := guards.version_in(tuple(held)):
-            return just(VersionOf(version.subject, is_whole=False))
-        return just(next(among(tuple(held), Members), None))
+        parts = (node for node in nodes if not isinstance(node, ast.expr_context))
+        return _computed_from(tuple(binding for node in parts for binding in self.read(node)))
 
     def _read_Constant(self, node: ast.Constant) -> Held:
         return just(Constant(node.value))
@@ -145,15 +149,31 @@ class Expressions:
     def _read_BinOp(self, node: ast.BinOp) -> Held:
         if isinstance(node.op, ast.BitOr):
             return gathered(UNKNOWN, keys_of(self.read(node.left)), keys_of(self.read(node.right)))
-        return self._derived((node.left, node.right))
+        sides = (node.left, node.right)
+        return self._joined(sides) if isinstance(node.op, ast.Add) else self._derived(sides)
+
+    def _read_JoinedStr(self, node: ast.JoinedStr) -> Held:
+        return self._joined(node.values)
+
+    def _read_FormattedValue(self, node: ast.FormattedValue) -> Held:
+        is_plain = node.conversion < 0 and node.format_spec is None
+        return self.read(node.value) if is_plain else self._derived(ast.iter_child_nodes(node))
+
+    def _joined(self, nodes: Iterable[ast.expr]) -> Held:
+        """Pieces of a dotted name, such as a patch is given."""
+        pieces = list(map(self.read, nodes))
+        texts = list(map(text_of, pieces))
+        if all(texts) and sum(map(len, texts)) <= _LONGEST_NAME:
+            return just(Constant("".join(texts)))
+        return _computed_from(tuple(binding for piece in pieces for binding in piece))
 
     def _read_Lambda(self, node: ast.Lambda) -> Held:
         flow = self.flow
         self._derived(filter(None, (*node.args.defaults, *node.args.kw_defaults)))
         own = dict.fromkeys((parameter.arg for parameter in parameters(node.args)), UNKNOWN)
         with flow.shadowing(own), flow.assuming(ALWAYS):
-            self.read(node.body)
-        return just(Function(node, flow.scope))
+            result = self.read(node.body)
+        return just(Function(node, flow.scope, result))
 
     def _comprehension(self, clauses: list[ast.comprehension], results: list[ast.expr]) -> Held:
         if not clauses:
@@ -256,11 +276,13 @@ class Expressions:
         flow, node = self.flow, function.node
         if isinstance(node, ast.Lambda) or not set(decorators(node)) <= {"cache", "lru_cache"}:
             return UNKNOWN
+        text = "\n".join(flow.lines[node.lineno : node.end_lineno])
+        if "sys.modules" in text and call.node.keywords:
+            return stub_module(call)
         first, *rest = node.body[bool(ast.get_docstring(node)) :] or [ast.Pass()]
         if rest or not isinstance(first, ast.Return) or self._depth >= _MOST_NESTED_CALLS:
             if version := guards.version_named(node.name):
                 return just(version)
-            text = "\n".join(flow.lines[node.lineno : node.end_lineno])
             return just(guards.undecided(Probes())) if _PROBING.search(text) else UNKNOWN
         names = {
             parameter.arg: call.held(index if parameter in node.args.args else None, parameter.arg)

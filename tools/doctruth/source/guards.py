@@ -101,6 +101,8 @@ def _truth(value: Value) -> Truth:
         return Truth(ALWAYS, NEVER) if value.value else Truth(NEVER, ALWAYS)
     if isinstance(value, VersionOf):
         return undecided(Compares(value.subject))
+    if isinstance(value, Members):
+        return undecided(Probes(value.owner))
     if isinstance(value, Imported):
         if version := version_named(value.name):
             return undecided(Compares(version.subject))
@@ -116,7 +118,7 @@ def _truth(value: Value) -> Truth:
 def _is_none(value: Value) -> Truth:
     if isinstance(value, Constant):
         return Truth(ALWAYS, NEVER) if value.value is None else Truth(NEVER, ALWAYS)
-    return negated(value) if isinstance(value, Truth) else _OPEN
+    return negated(_truth(value)) if isinstance(value, Truth | Members) else _OPEN
 
 
 def truth(held: Held, *, of_none: bool = False) -> Truth:
@@ -196,6 +198,8 @@ def comparison(left: Held, op: ast.cmpop, right: Held) -> Truth:
     constant = only(right, Constant)
     if isinstance(op, ast.In | ast.NotIn):
         outcome = _contains(left, right)
+    elif listings := tuple(b for b in (*left, *right) if isinstance(b.value, Members)):
+        return truth(probed(listings))
     elif operator not in ("", "==", "!=") or not constant:
         return _OPEN
     elif constant.value is None:

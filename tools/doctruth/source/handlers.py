@@ -7,6 +7,7 @@ from doctruth_pysource.syntax import dotted
 
 from doctruth.source.conditions import Condition, both
 from doctruth.source.expressions import Expressions
+from doctruth.source.values import Truth, among
 
 _SUPPRESSORS = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 
@@ -46,5 +47,6 @@ def run_condition(expressions: Expressions, marks: Sequence[ast.expr]) -> Condit
             conditions.append(outcome.no if name == "skipif" else outcome.yes)
         else:
             with expressions.flow.assuming(both(*conditions)):
-                expressions.read(mark)
+                # A mark that was made earlier holds the test on which it skips.
+                conditions += (skip.no for skip in among(expressions.read(mark), Truth))
     return both(*conditions)

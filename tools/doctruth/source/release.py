@@ -44,6 +44,10 @@ def abbreviates(short: str, name: str) -> bool:
     return short[:1] == letters(name)[:1] and all(letter in rest for letter in short)
 
 
+def _package(name: str) -> str:
+    return ".".join(name.split(".")[:2])
+
+
 def holds_for(comparison: Compares, version: str) -> Reach:
     try:
         versions = Version(version), Version(comparison.version)
@@ -59,7 +63,7 @@ class Release:
     file: SourceFile
     modules: tuple[str, ...]
     ask_feature: Callable[[str, str, str], Fact]
-    ask_subclasses: Callable[[str, str], Fact]
+    ask_subclasses: Callable[[str, str, str], Fact]
     distribution: str = ""
     version: str = ""
     is_home: bool = False
@@ -69,16 +73,18 @@ class Release:
     def label(self) -> str:
         return f"{self.distribution} {self.version}".strip()
 
+    def _may_be_added(self, name: str) -> bool:
+        """Whether it may lie in a package that someone else adds to the release's namespace."""
+        return "." in name and self.ask_feature("module", _package(name), "").state == "unknown"
+
     def _owns(self, name: str) -> bool:
-        top, _, rest = name.partition(".")
+        top = name.partition(".")[0]
         if top not in self.modules or top in sys.stdlib_module_names:
             return False
         if self.is_home:
             return top not in self.file.beside
-        # The repository may add a package of its own to the same namespace.
-        package = f"{top}.{rest.partition('.')[0]}"
-        is_added = bool(rest) and self.ask_feature("module", package, "").state == "unknown"
-        return not self.file.is_own(name) and not (is_added and self.file.provides(package))
+        is_added = self._may_be_added(name) and self.file.provides(_package(name))
+        return not self.file.is_own(name) and not is_added
 
     def meaning(self, name: str) -> tuple[str, ...]:
         """The release's own name for a thing; then its parts that the file adds to a re-export."""
@@ -94,17 +100,24 @@ class Release:
         name = self.own_name(feature.name)
         return self.ask_feature(feature.kind, name, feature.argument) if name else FOREIGN
 
+    def _is_beside(self, feature: Feature) -> bool:
+        """As `megatron.bridge` is beside `megatron.core`, in a namespace that has no code."""
+        name = self.own_name(feature.name)
+        top = name.partition(".")[0]
+        return self._may_be_added(name) and self.ask_feature("namespace", top, "").state == "exists"
+
     def _has(self, feature: Feature, wanted: bool) -> Reach:
         state = self.look(feature).state
-        if state in ("foreign", "unknown"):
-            return Reach.YES if state == "foreign" else Reach.PERHAPS
+        if state == "foreign" or self._is_beside(feature):
+            return Reach.YES
+        if state == "unknown":
+            return Reach.PERHAPS
         return Reach.YES if (state == "exists") == wanted else Reach.NO
 
     def _is_meant_by(self, subject: str, used: str) -> bool:
         if "." in subject or subject in self.modules:
             return bool(self.meaning(subject))
-        package = ".".join(used.split(".")[:2])
-        return abbreviates(subject, self.distribution or package)
+        return abbreviates(subject, self.distribution or _package(used))
 
     def _compares(self, atom: Compares, used: str) -> Reach:
         if atom.is_gate and self.distribution:
@@ -148,8 +161,8 @@ def target_release(file: SourceFile, context: Context) -> Release:
     return Release(
         file,
         target.ask(top_level_modules).items,
-        lambda kind, name, argument: target.ask(python_feature, kind, name, argument),
-        lambda member, keyword: target.ask(subclass_member, member, keyword),
+        lambda *feature: target.ask(python_feature, *feature),
+        lambda *member: target.ask(subclass_member, *member),
         *(release_of(target) or ("", "")),
         is_home=target is context.home,
     )

@@ -21,6 +21,7 @@ _DEEPEST = 4
 
 
 def _made(held: Held) -> list[Made]:
+    held += tuple(binding for function in among(held, Function) for binding in function.result)
     return [*among(held, Made), *(instance.of for instance in among(held, Instance))]
 
 

@@ -61,8 +61,11 @@ class Key:
 
 @dataclass(eq=False)
 class Function:
+    """Only a lambda has its `result` here."""
+
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: "Scope"
+    result: "Held" = ()
 
 
 @dataclass(frozen=True)

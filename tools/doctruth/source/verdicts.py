@@ -7,6 +7,7 @@ from functools import cache, partial
 from doctruth.claims import VERIFIED, Claim, Context, Verdict, refuted, settled, unverifiable
 from doctruth.documents.document import Document
 from doctruth.facts.python_features import attribute_set, subclass_member
+from doctruth.output import plural
 from doctruth.source.conditions import Feature, Reach, both
 from doctruth.source.files import source_file
 from doctruth.source.flow import Use
@@ -29,7 +30,7 @@ def complaint(feature: Feature) -> str:
     if feature.kind == "keyword":
         return f"`{name}` does not take `{feature.argument}`"
     if feature.kind == "positional":
-        return f"`{name}` does not take {feature.argument} positional arguments"
+        return f"`{name}` does not take {plural(int(feature.argument), 'positional argument')}"
     return f"`{name}` does not exist"
 
 
@@ -59,8 +60,9 @@ def _supplier(release: Release, owner: Imported, feature: Feature, fact: Fact) -
         is_library = release.is_home and parts[0] in file.path.split("/")[:-1]
         if is_library and fact.state != "misnamed":
             return "the package's users may have added it"
-        facts.append(lambda: release.ask_subclasses(member, feature.argument))
-        facts.append(lambda: file.home.ask(subclass_member, member, feature.argument))
+        wanted = (holder.removesuffix(".()").rpartition(".")[2], member, feature.argument)
+        facts.append(lambda: release.ask_subclasses(*wanted))
+        facts.append(lambda: file.home.ask(subclass_member, *wanted))
     return next((found.evidence for ask in facts if (found := ask()).state == "yes"), "")
 
 

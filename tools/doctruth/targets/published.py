@@ -16,15 +16,15 @@ Sources = Literal["lock", "lock-then-index", "index-then-lock"]
 class Published(Target):
     """Its questions reach the releases through `doctruth.releases.catalog.catalog(tree)`.
 
-    `unanswered` holds the reason why some question found neither the index nor a locked answer.
+    `is_offline` says that the index was out of reach, and `is_unanswered` that the lock then had no
+    answer either.
     """
 
     def __init__(self, locked: Mapping[str, Fact], sources: Sources) -> None:
         super().__init__(PUBLISHED, None, {})
         self._tree = Files(PUBLISHED, {}, {})
         self._locked, self._sources = locked, sources
-        self._is_offline = False
-        self.unanswered = ""
+        self.is_offline = self.is_unanswered = False
 
     def _answer(self, key: str, compute: Callable[[Tree], Fact]) -> Fact:
         if key in self._locked and self._sources != "index-then-lock":
@@ -38,10 +38,10 @@ class Published(Target):
         except BrokenFileError as error:
             return Fact("unknown", f"{error.path} cannot be read")
         except OfflineError as error:
-            if not self._is_offline:
+            if not self.is_offline:
                 notify(str(error))
-            self._is_offline = True
+            self.is_offline = True
             if key in self._locked:
                 return self._locked[key]
-            self.unanswered = str(error)
+            self.is_unanswered = True
             return Fact("unknown", str(error))

@@ -97,6 +97,14 @@ def test_offline_the_cache_serves_and_the_rest_is_unknown(index, against, repo, 
     assert (result.status, "cannot be reached" in result.err) == (2, True)
 
 
+def test_offline_a_source_archive_that_stood_in_for_a_wheel_still_serves(index, against):
+    del index.contents[index.wheel("1.0", {"demo/__init__.py": HAS})]
+    index.sdist("1.0", {"demo/__init__.py": HAS})
+    online = against("1.0")
+    index.close()
+    assert (online.status, against("1.0").out) == (0, online.out)
+
+
 def test_no_index_keeps_it_offline(index, against, monkeypatch):
     index.history({"1.0": HAS})
     monkeypatch.setenv("PIP_NO_INDEX", "1")

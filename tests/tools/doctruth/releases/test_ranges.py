@@ -85,6 +85,7 @@ def test_offline_the_lock_keeps_its_answers_and_gains_no_guess(claim, index, mon
     index.close()
     monkeypatch.setenv("DOCTRUTH_CACHE_DIR", str(tmp_path / "empty"))
     assert repo.run("lock").status == 0
+    assert repo.run("upgrade", "--releases").status == 2
     assert claim("demo-lib~=1.2").run("lock").status == 2
     assert (repo.root / "doctruth.lock").read_text() == before
     (repo.root / "doctruth.lock").unlink()

@@ -31,6 +31,13 @@ SOUND = [
     "if importlib.util.find_spec('demo.tier'):\n    import demo.tier",
     "if 'keep_buffers' in inspect.signature(demo.context).parameters:\n"
     "    demo.context(1, 2, keep_buffers=True)",
+    "if inspect.signature(demo.context).parameters.get('keep_buffers') is not None:\n"
+    "    demo.context(1, 2, keep_buffers=True)",
+    "if len(inspect.signature(demo.context).parameters) > 2:\n    demo.context(1, 2, True)",
+    "from dataclasses import fields\nif any(f.name == 'offload_all' for f in fields(demo.Config)):\n"
+    "    demo.Config(offload_all=True)",
+    "options = {'offload_all': 1}\ndrop_unknown(demo.Config, options)\ndemo.Config(**options)",
+    f"import pytest\nold = pytest.mark.skipif(not {HAS_OLD})\n@old\ndef test():\n    {OLD}",
     "try:\n    demo.context(1, 2, keep_buffers=True)\nexcept TypeError:\n    demo.context(1, 2)",
     "from packaging.version import Version\n"
     f"if Version(demo.__version__) >= Version('2.10'):\n    {NEW}\nelse:\n    {OLD}",

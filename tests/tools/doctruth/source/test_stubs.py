@@ -25,6 +25,12 @@ def in_a_test(body):
         "mock.patch.object(demo, 'Offloader', new=Stub)",
         "mocker.patch('demo.Offloader', Stub)",
         "demo.Offloader = Stub",
+        "name = 'demo'\nmonkeypatch.setattr(f'{name}.Offloader', Stub)",
+        "mock.patch('demo' + '.Offloader', new_callable=lambda: Stub)",
+        "monkeypatch.setattr(demo, 'Offloader', lambda *args: Stub())",
+        "mock.patch.multiple('demo', Offloader=Stub)",
+        "def fake(name, **names):\n    sys.modules[name] = types.SimpleNamespace(**names)\n"
+        "fake('demo', Offloader=Stub)",
         "fake = types.ModuleType('demo')\nfake.Offloader = Stub\nsys.modules['demo'] = fake",
         "monkeypatch.setitem(sys.modules, 'demo', types.SimpleNamespace(Offloader=Stub))",
         "mock.patch.dict(sys.modules, {'demo': types.SimpleNamespace(Offloader=Stub)})",

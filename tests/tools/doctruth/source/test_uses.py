@@ -98,6 +98,32 @@ def test_a_name_is_followed_through_the_repositorys_own_module(on, repo):
     assert on("2.10", code, "app/step.py").only["line"] == 2
 
 
+def test_only_a_subclass_excuses_a_keyword_by_taking_any(on, repo):
+    code = "import demo\ndef f(x: demo.Offloader):\n    x.flush(force=True)\n"
+    other = "import demo\nclass Other({}):\n    def flush(self, **options): ...\n"
+    repo.write({"other.py": other.format("dict")})
+    assert on("2.10", code).only["token"] == "force"
+    repo.write({"other.py": other.format("demo.Offloader")})
+    assert on("2.10", code).findings == []
+
+
+def test_an_import_of_a_package_beside_the_release_excuses_nothing(on, library):
+    library.wheel("3.0", {"space/core/__init__.py": ""})
+    code = (
+        "try:\n    import space.bridge\nexcept ImportError:\n    exit()\nimport space.core.gone\n"
+    )
+    assert on("3.0", code).only["line"] == 5
+
+
+@pytest.mark.parametrize(("names", "count"), [("('a', 'b')", 1), ("self.extra.keys()", 0)])
+def test_a_dataclass_that_tidies_its_own_fields_gains_none(on, library, names, count):
+    tidy = (
+        f"    def __post_init__(self):\n        for n in {names}:\n            setattr(self, n, 1)"
+    )
+    library.wheel("3.0", {"demo.py": f"@dataclass\nclass Config:\n    a: int\n{tidy}\n"})
+    assert len(on("3.0", "import demo\ndemo.Config(1).removed\n").findings) == count
+
+
 def test_a_folder_brings_its_python_files_only_for_a_package_target(repo, library):
     repo.write({"AGENTS.md": "Hello.\n", "app/use.py": "import demo.tier\n"})
     assert repo.check("--target", "demo-lib==2.10").only["path"] == "app/use.py"
