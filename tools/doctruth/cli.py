@@ -6,11 +6,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from doctruth.errors import UsageError
-from doctruth.output import printable
+from doctruth.errors import UsageError, notify
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _COMMANDS = {
@@ -48,21 +48,33 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+def _drop_output() -> None:
+    """Keeps Python from complaining again as it exits."""
+    with suppress(io.UnsupportedOperation):
+        descriptor = sys.stdout.fileno()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = _parser(argv).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if sys.stdout is None:
+            raise UsageError("standard output is closed. Send it to a file, or to /dev/null.")
         status: int = args.run(args)
         sys.stdout.flush()
     except UsageError as error:
-        print(f"doctruth: {printable(str(error))}", file=sys.stderr)
+        notify(str(error))
         return 2
     except BrokenPipeError:
-        # The reader, such as `head`, has left. Keep Python from complaining again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()  # the reader, such as `head`, has left
         return 1
+    except OSError as error:
+        notify(f"{error}. Check the disk, the output and the current folder, and run it again.")
+        _drop_output()
+        return 2
     except KeyboardInterrupt:
         return 130
     return status

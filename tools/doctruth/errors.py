@@ -1,4 +1,8 @@
-"""The two ways in which input can be bad."""
+"""The two ways in which input can be bad, and how the user hears of trouble."""
+
+import sys
+
+from doctruth.output import printable
 
 
 class UsageError(Exception):
@@ -14,3 +18,7 @@ class BrokenFileError(Exception):
         self.reason = reason
         self.line = line
         self.column = column
+
+
+def notify(message: str) -> None:
+    sys.stderr.write(f"doctruth: {printable(message)}\n")

@@ -22,6 +22,7 @@ _FIELDS = (
 )
 _WIDTH = 110
 _MOST_STALE_SHOWN = 10
+_FEW_ERRORS = 20
 # A CI runner obeys `::name::` at the start of a line, and `##[name]` anywhere in it.
 _COMMAND = re.compile(r"^(\s*:):")
 _OLD_COMMAND = re.compile(r"(##(?:vso)?)\[")
@@ -111,6 +112,14 @@ def _stale(report: Report) -> list[str]:
     ]
 
 
+def _wrong_target(report: Report) -> list[str]:
+    """Skills that are installed in a home folder are checked against that folder."""
+    is_loose = not any(os.path.exists(checkout_of(root) / ".git") for root in report.checked)
+    if is_loose and not report.targets and report.count("error") > _FEW_ERRORS:
+        return ["These docs are in no git repository. If they describe one, name it with --target."]
+    return []
+
+
 def _summary(report: Report, list_unverifiable: bool) -> str:
     counts = [plural(report.count("error"), "error"), plural(report.count("warning"), "warning")]
     counts += [f"{report.silenced} silenced"] if report.silenced else []
@@ -121,6 +130,7 @@ def _summary(report: Report, list_unverifiable: bool) -> str:
         [
             *_stale(report),
             *report.targets,
+            *_wrong_target(report),
             f"{', '.join(counts)} in {plural(report.documents, 'document')}."
             + (f" --fix mends {fixable}." if fixable else ""),
             f"Claims: {report.verified} verified, {report.refuted} refuted, "

@@ -1,7 +1,7 @@
 """The outcome of a check. Every value is JSON, so that a stored report serves as a fresh one."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 Severity = Literal["error", "warning"]
 
@@ -52,4 +52,6 @@ class Report:
     stale: list[dict[str, str | int]] = field(default_factory=list)
 
     def count(self, severity: Severity) -> int:
+        if severity not in get_args(Severity):
+            raise ValueError(f'the severity is "error" or "warning", not {severity!r}')
         return sum(finding.severity == severity for finding in self.findings)

@@ -9,11 +9,11 @@ from typing import Any
 
 from doctruth import confinement, disk, formats
 from doctruth.errors import BrokenFileError, UsageError
+from doctruth.releases.symbol import DISTRIBUTION
 from doctruth.roots import holds_settings
 from doctruth.similar import closest
 
 DEFAULT_TARGET = "default"
-_DISTRIBUTION = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _gates(table: _Table) -> dict[str, str]:
     for function, distribution in table.data.items():
         if not all(part.isidentifier() for part in function.split(".")):
             raise table.fault(function, "must be a function's name, such as `is_te_min_version`")
-        if not isinstance(distribution, str) or not _DISTRIBUTION.fullmatch(distribution):
+        if not isinstance(distribution, str) or not DISTRIBUTION.fullmatch(distribution):
             raise table.fault(
                 function,
                 'must be the name of a distribution, such as "transformer-engine". '

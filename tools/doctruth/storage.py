@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -25,7 +26,11 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         if path.is_file() and not path.is_symlink():
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            old = path.stat()
+            # Only root may keep another's ownership, and Windows has none.
+            with suppress(OSError, AttributeError):
+                os.chown(draft, old.st_uid, old.st_gid)
+            draft.chmod(stat.S_IMODE(old.st_mode))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -85,6 +85,26 @@ def test_bad_settings_exit_2_with_a_hint(faulty, settings, hint):
     assert hint in result.err
 
 
+def test_a_repository_that_git_refuses_is_named_on_every_run(faulty):
+    faulty.commit()
+    assert faulty.check().err == ""
+    faulty.write({".git/HEAD": "damaged"})
+    assert all("safe.directory" in faulty.check().err for _ in range(2))
+
+
+def test_many_false_claims_suggest_another_target(repo):
+    repo.write({"AGENTS.md": "".join(f"Run `bash tools/step{n}.sh`.\n" for n in range(30))})
+    assert "--target" in repo.write({"tools/other.sh": ""}).run("check").out
+    assert "--target" not in repo.write({"AGENTS.md": "[a](gone.md)"}).run("check").out
+
+
+@pytest.mark.parametrize("line", ["@@ >/dev/full", "@@ >&-", "mkdir z; cd z; rmdir ../z; @@"])
+def test_trouble_with_the_system_gives_no_traceback(faulty, line):
+    script = line.replace("@@", f"{sys.executable} -m doctruth check")
+    done = subprocess.run(["bash", "-c", script], cwd=faulty.root, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+
+
 def test_it_runs_as_a_program_without_git_or_bash(faulty):
     faulty.write({"CLAUDE.md": "```bash\nls\n```"}).commit()
     command = [sys.executable, "-m", "doctruth", "check"]

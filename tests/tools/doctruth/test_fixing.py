@@ -99,6 +99,29 @@ def test_a_path_that_is_silenced_or_said_to_be_gone_stays(moved):
     assert fixed(moved, text) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We moved `@@` to `bin/launch.sh`.",
+        "`@@` moved to `bin/launch.sh`.",
+        "Run `git mv @@ bin/launch.sh`.",
+        "Run `git checkout HEAD~1 -- @@`.",
+        "Run `git restore --source=HEAD~1 @@`.",
+        "Run `git rm @@`.",
+        "Then delete the file `@@`.",
+    ],
+)
+def test_a_path_that_is_meant_as_it_was_stays(moved, text):
+    text = text.replace("@@", "tools/run_job.sh")
+    assert fixed(moved, text) == text
+    assert moved.check().rules == ["path"] * ("delete" in text)
+
+
+def test_a_moved_file_is_no_example_whatever_its_name(repo):
+    move(repo, {"scripts/foo.sh": "echo one\n"}, {"scripts": "bin"})
+    assert fixed(repo, "Run `scripts/foo.sh`.") == "Run `bin/foo.sh`."
+
+
 def test_a_staged_move_and_a_chain_of_moves_are_followed(moved):
     moved.git("mv", "bin/launch.sh", "start.sh")
     text = "```bash\ntools/run_job.sh\nbash tools/run_job.sh\n```\n"

@@ -91,7 +91,7 @@ class _Reader:
         self.leads: list[str] = []
         self.titles: list[str] = []
         self.row: list[str] | None = None
-        self.cursor = 0
+        self.cursor = self.spans = 0
         self.slugs: Counter[str] = Counter()
 
     def read(self, body: str) -> None:
@@ -202,6 +202,10 @@ class _Reader:
                 )
                 passage.hidden_spans.append((opening, end - 1))
         self.document.passages.append(passage)
+        self.spans += len(passage.code_spans) + len(passage.hidden_spans)
+        if self.spans > limits.MOST_SPANS:
+            reason = f"it is past the limit of {limits.MOST_SPANS:,} code spans, links and tags"
+            raise limits.LimitError(self.document.path, reason, passage.source.line)
 
     def _html(self, source: Snippet) -> None:
         closed = "".join(source.text.rpartition("-->")[:2])

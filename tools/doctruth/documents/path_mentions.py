@@ -35,6 +35,8 @@ _IN_PATTERN = re.compile(r"(?<![\w./\\-])[\w.-]+(/[\w-]+)+(\\\.\w+)+(?![\w/*+?\\
 _TESTED = re.compile(r"\[ (?:! )?-[defrsx] [\"']?([^\s\"']+)")
 _READERS = re.compile(r"cat|less|head|tail|diff|wc")
 _NEED_NOTHING = re.compile(r"mkdir|touch|tee|rm|wget|curl|test|\[|echo|printf|unzip|tar|ln")
+# With these, git takes a path as it was at another time, or as it is about to go.
+_ABOUT_HISTORY = re.compile(r"show|log|checkout|--source(=.*)?|mv|rm")
 _FILE_FLAGS = {"pip": ("-r", "--requirement"), "uv": ("-r",), "docker": ("-f", "--file")}
 _OUTPUT_FLAG = re.compile(
     r"-o|--?(?=\w(?:\w|-(?=\w))*+$)(?:[\w-]*[-_])?"
@@ -136,8 +138,8 @@ def _in_launch(script: Script, launch: Launch) -> Iterator[PathMention]:
         is_on_path = "/" not in launch.name and launch.token in script.heads
         yield from mention(launch.token, launch.name, "named" if is_on_path else "run")
     values = [word.value for word in launch.args]
-    reads_history = launch.name == "git" and {"show", "log"} & set(values)
-    if _NEED_NOTHING.fullmatch(launch.name) or reads_history:
+    is_history = launch.name == "git" and any(map(_ABOUT_HISTORY.fullmatch, values))
+    if _NEED_NOTHING.fullmatch(launch.name) or is_history:
         return
     needed, destination = set(_needed_by(launch)), _destination(launch)
     for previous, word in zip(["", *values], launch.args, strict=False):

@@ -34,7 +34,7 @@ _SUCCESSOR = _any_of(
 )
 _DENIED_BEFORE = _any_of(
     r"\b(no|not|never|nor|without|avoid|instead of|rather than|unlike|old|former|legacy|removed"
-    r"|deleted|non-?existent|replaces|deprecated|was|wrong|incorrect|bad"
+    r"|deleted|moved|non-?existent|replaces|deprecated|was|wrong|incorrect|bad"
     r"|(do not|don't|never|must not|should not|cannot|can't) (use|run|call|pass|import|create|add"
     r"|write|invent|assume|reference|look for|name|make|put|commit))"
     r"[\s:(*]+((an?|the|such|any|separate|top-level|root|new)\s+)*"
@@ -44,7 +44,7 @@ _DENIED_AFTER = _any_of(
     r"^`?\s*(→|->|=>)\s*`",
     r"^`?\s*(\(|is |are )now\b",
     r"^`?\s*\(?(is |are )?(becomes|became|wrong|invalid|not an? |not valid|deprecated|removed"
-    r"|deleted|fails|will fail|would fail|optional\)|new\)|planned|TODO)",
+    r"|deleted|moved to|fails|will fail|would fail|optional\)|new\)|planned|TODO)",
 )
 _CROSSED_OUT = "[❌✗✘🚫]"
 _COUNTEREXAMPLE = _any_of(
@@ -75,6 +75,7 @@ _MADE_AFTER = _any_of(
     r"^`?\W{0,3}((is|are|will be|gets?) )?(auto-?)?"
     r"(created?|generated|written|produced|new file|(git-?)?ignored)\b"
 )
+_REMOVED_BEFORE = _any_of(r"\b(delete|remove|drop)\b(?:(?!\b(from|in|of)\b)[^;]){0,80}$")
 _EXAMPLE = _any_of(r"\b(e\.g\.|(for (example|instance)|such as|like|say)\b)")
 _MADE_UP = _any_of(
     r"(?<![A-Za-z])(my|your|some|foo|bar|baz|qux|xxx+|yyy+|xyz|abc|placeholder|whatever)(?![a-z])",
@@ -134,6 +135,10 @@ class Wording:
     @property
     def creates(self) -> bool:
         return bool(_MADE_BEFORE.search(self.before[-200:]) or _MADE_AFTER.search(self.after))
+
+    @property
+    def removes(self) -> bool:
+        return bool(_REMOVED_BEFORE.search(self.before[-200:]))
 
     @property
     def illustrates(self) -> bool:

@@ -5,7 +5,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from doctruth.releases.errors import notify
+from doctruth.errors import notify
 from doctruth.storage import cache_folder, write_atomically
 
 _FOLDER = "releases-v1"

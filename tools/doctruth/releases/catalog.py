@@ -1,6 +1,5 @@
 """The releases of any distribution, each as a tree."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from doctruth.releases.archives import LARGEST_DOWNLOAD, Archive
 from doctruth.releases.errors import OfflineError, ReleaseError
 from doctruth.releases.index import Index
 from doctruth.releases.pages import File
+from doctruth.releases.symbol import DISTRIBUTION
 from doctruth.targets.package import Files, Package
 from doctruth.targets.tree import Tree, per_tree
 
@@ -28,7 +28,7 @@ class Release:
 
 
 def _name(distribution: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", distribution, re.ASCII):
+    if not DISTRIBUTION.fullmatch(distribution):
         raise ReleaseError(
             f"`{distribution}` is not a distribution's name. Give the one that `pip install` takes."
         )

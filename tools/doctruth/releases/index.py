@@ -4,9 +4,10 @@ import hashlib
 import json
 from contextlib import suppress
 
+from doctruth.errors import notify
 from doctruth.releases import cache
 from doctruth.releases.archives import LARGEST_DOWNLOAD, Archive, read_archive
-from doctruth.releases.errors import OfflineError, ReleaseError, notify
+from doctruth.releases.errors import OfflineError, ReleaseError
 from doctruth.releases.pages import ACCEPT, File, read_page
 from doctruth.releases.pip_settings import read_pip_settings
 from doctruth.releases.web import Reply, Web, without_credentials

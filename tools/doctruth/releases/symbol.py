@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet
 
+DISTRIBUTION = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 _QUERY = re.compile(r"((?!\d)\w+(?:[.:](?!\d)\w+)*)\s*(?:\(\s*(?:((?!\d)\w+)=?)?\s*\))?")
 
 

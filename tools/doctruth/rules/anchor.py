@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 from doctruth.claims import VERIFIED, Claim, Context, Example, Rule, Verdict, refuted
 from doctruth.documents.document import Document
@@ -10,6 +10,19 @@ from doctruth.facts.paths import anchors
 from doctruth.rules.link import linked_path, local_part
 from doctruth.shell.placeholders import has_blank
 from doctruth.similar import closest
+
+_MOST_TO_SEARCH = 300
+
+
+@lru_cache(maxsize=16)
+def _spellings(known: tuple[str, ...]) -> set[str]:
+    """MkDocs joins runs of hyphens that GitHub keeps; tools differ on an emoji's selector."""
+    spellings = {
+        form.lower()
+        for name in known
+        for form in (name, re.sub("[-\ufe0f]+", "-", name).strip("-"), name.replace("\ufe0f", ""))
+    }
+    return spellings | {name.lower().rstrip("-\ufe0f") for name in known} | {"top"}
 
 
 def _judge(document: Document, context: Context, path: str, fragment: str) -> Verdict | None:
@@ -19,16 +32,9 @@ def _judge(document: Document, context: Context, path: str, fragment: str) -> Ve
         if fact.state != "read":
             return None
         known = fact.items
-    # MkDocs joins runs of hyphens that GitHub keeps; tools differ on an emoji's selector.
-    spellings = {
-        form.lower()
-        for name in known
-        for form in (name, re.sub("[-\ufe0f]+", "-", name).strip("-"), name.replace("\ufe0f", ""))
-    }
-    spellings |= {name.lower().rstrip("-\ufe0f") for name in known}
-    if fragment.lower().removeprefix("user-content-") in spellings | {"top"}:
+    if fragment.lower().removeprefix("user-content-") in _spellings(known):
         return VERIFIED
-    near = closest(fragment.lower(), known)
+    near = closest(fragment.lower(), known) if len(known) <= _MOST_TO_SEARCH else None
     return refuted(
         f"no heading has the anchor #{fragment}",
         f"{path or document.path} has {len(known)} anchors, and not this one",

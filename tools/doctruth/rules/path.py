@@ -125,6 +125,11 @@ class _Case:
             return not is_output and not mention.wording.illustrates
         return False
 
+    def _is_example(self, place: Place, fact: Fact) -> bool:
+        """A name like `my_job.sh` is one, unless that very file was moved."""
+        was_moved = fact.state == "gone" and f"{place.path} was moved" in fact.evidence
+        return is_made_up(self.mention.path) and not (was_moved and "/" in place.path)
+
     def _is_made(self, path: str) -> bool:
         names = (*ancestors(path)[:-1], self.mention.path, posixpath.basename(path))
         return not made_paths(self.document).isdisjoint(names)
@@ -145,14 +150,14 @@ class _Case:
             place.path
         ):
             return None
-        if is_made_up(mention.path) or not self._has_evidence(place, fact, is_local):
+        if self._is_example(place, fact) or not self._has_evidence(place, fact, is_local):
             return unverifiable(f"`{mention.path}` was not found", fact.evidence)
         where = f" in {mention.folder}" if mention.folder else ""
         verdict = refuted(f"`{mention.path}` does not exist{where}", fact.evidence, fact.nearest)
         is_about_skills = is_local or "skills/" in place.path
         if not is_about_skills and document.skill_folder in context.once(portable_skills):
             return verdict.doubted("the skill is meant for other projects")
-        if fact.state != "gone" or mention.wording.denies:
+        if fact.state != "gone" or mention.wording.denies or mention.wording.removes:
             return verdict
         return replace(verdict, fix=respelt_mention(context, document, mention, place))
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from doctruth import background, disk
-from doctruth.targets.git import git_fields
+from doctruth.errors import notify
+from doctruth.targets.git import git_fields, git_line, is_installed
 from doctruth.targets.git_state import commit_of, extent_of_history, listed_files
 from doctruth.targets.history import History
 from doctruth.targets.revision import Revision
@@ -38,6 +39,16 @@ def files_below(root: Path, below: str = "") -> Iterator[str]:
                     yield path
 
 
+def _warn_if_refused(root: Path) -> None:
+    """In a container the checkout often belongs to another user, and git then reads none of it."""
+    if disk.kind(root / ".git") and is_installed() and not git_line(root, "rev-parse", "--git-dir"):
+        disk.unrepeatable()
+        notify(
+            f"git cannot read {root}, so deleted and moved files go unseen. `git status` there "
+            "says why; if another user owns it, add it to git's `safe.directory`."
+        )
+
+
 class Folder(Tree):
     """The files that git tracks or would track; without git, all of them."""
 
@@ -53,6 +64,7 @@ class Folder(Tree):
             self.history = History(self.root if self.commit else None, self.files, head()[0])
         else:
             self.commit = None
+            _warn_if_refused(self.root)
             for path in files_below(self.root):
                 self._add(path)
 

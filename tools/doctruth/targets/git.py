@@ -56,6 +56,13 @@ def invocation(folder: Path, *arguments: str) -> tuple[list[str], dict[str, str]
     return [find_program("git"), "--no-pager", "-C", str(folder), *options, *arguments], env
 
 
+def is_installed() -> bool:
+    try:
+        return bool(find_program("git"))
+    except OSError:
+        return False
+
+
 def git(folder: Path, *arguments: str, allow: int = 0) -> bytes | None:
     """What git printed, or None if it is not installed or exits with neither 0 nor `allow`."""
     try:

@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from doctruth import disk
-from doctruth.errors import UsageError
-from doctruth.releases.errors import notify
+from doctruth.errors import UsageError, notify
 from doctruth.targets.folder import Folder
 from doctruth.targets.git import git_line
 from doctruth.targets.git_state import commit_of, extent_of_history
@@ -61,4 +60,5 @@ def open_tree(text: str, root: Path) -> Tree:
     raise UsageError(
         f"--target {text} is not a folder. Give the root of a checkout, a git revision (DIR@REV), "
         "one release (DIST==VERSION) or an installed package (installed:DIST)."
+        + (" A NAME= before it must be a target in the settings." if "=" in text else "")
     )

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Mapping
 
 from doctruth import limits
-from doctruth.releases.errors import OfflineError, ReleaseError, notify
+from doctruth.errors import notify
+from doctruth.releases.errors import OfflineError, ReleaseError
 from doctruth.targets.target import Fact, LiveTarget, Target
 from doctruth.targets.tree import Tree
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from doctruth.errors import BrokenFileError
-from doctruth.releases.errors import OfflineError, ReleaseError, notify
+from doctruth.errors import BrokenFileError, notify
+from doctruth.releases.errors import OfflineError, ReleaseError
 from doctruth.targets.package import Files
 from doctruth.targets.target import Fact, NotLockedError, Target
 from doctruth.targets.tree import Tree

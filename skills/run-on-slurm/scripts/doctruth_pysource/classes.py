@@ -85,11 +85,13 @@ def attribute(cls: Definition, name: str) -> Definition | None:
     return None
 
 
-def _tidying(cls: Definition) -> set[ast.AST]:
-    """The nodes of `__post_init__`, where `setattr` means a field unless it spreads a dict."""
+def _setting_fields(cls: Definition) -> set[ast.AST]:
+    """Where `setattr` means a field: in a loop over them, or in `__post_init__` but for a dict."""
     nodes = {n for method in own_members(cls).get("__post_init__", ()) for n in ast.walk(method)}
-    for loop in [node for node in nodes if isinstance(node, ast.For)]:
-        if not isinstance(loop.iter, (ast.Name, ast.Tuple, ast.List)):
+    for loop in (node for node in ast.walk(cls.node) if isinstance(node, ast.For)):
+        if dotted(getattr(loop.iter, "func", loop.iter)) in ("fields", "dataclasses.fields"):
+            nodes |= set(ast.walk(loop))
+        elif not isinstance(loop.iter, (ast.Name, ast.Tuple, ast.List)):
             nodes -= set(ast.walk(loop))
     return {node for node in nodes if "setattr" in dotted(getattr(node, "func", node))}
 
@@ -112,7 +114,6 @@ def attributes(cls: Definition) -> Names:
             result.gap = "it has a metaclass"
         if not _PLAIN_DECORATORS.issuperset(decorators(owner.node)):
             result.gap = "a decorator may add to it"
-        tidying = _tidying(owner)
         for node in ast.walk(owner.node):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
                 result.names.add(node.attr)
@@ -122,7 +123,7 @@ def attributes(cls: Definition) -> Names:
                 key = node.args[1] if len(node.args) > 1 else None
                 if isinstance(key, ast.Constant):
                     result.names.add(str(key.value))
-                elif node not in tidying:
+                elif node not in _setting_fields(owner):
                     result.gap = "it sets attributes by computed names"
     for hook in ("__new__", "__getattribute__", "__getattr__"):
         if any(hook in own_members(owner) for owner in inside):

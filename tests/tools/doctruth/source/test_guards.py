@@ -34,7 +34,8 @@ SOUND = [
     "if inspect.signature(demo.context).parameters.get('keep_buffers') is not None:\n"
     "    demo.context(1, 2, keep_buffers=True)",
     "if len(inspect.signature(demo.context).parameters) > 2:\n    demo.context(1, 2, True)",
-    "from dataclasses import fields\nif any(f.name == 'offload_all' for f in fields(demo.Config)):\n"
+    "from dataclasses import fields\n"
+    "if any(f.name == 'offload_all' for f in fields(demo.Config)):\n"
     "    demo.Config(offload_all=True)",
     "options = {'offload_all': 1}\ndrop_unknown(demo.Config, options)\ndemo.Config(**options)",
     f"import pytest\nold = pytest.mark.skipif(not {HAS_OLD})\n@old\ndef test():\n    {OLD}",

@@ -115,7 +115,9 @@ def test_an_import_of_a_package_beside_the_release_excuses_nothing(on, library):
     assert on("3.0", code).only["line"] == 5
 
 
-@pytest.mark.parametrize(("names", "count"), [("('a', 'b')", 1), ("self.extra.keys()", 0)])
+@pytest.mark.parametrize(
+    ("names", "count"), [("('a', 'b')", 1), ("fields(self)", 1), ("self.extra.keys()", 0)]
+)
 def test_a_dataclass_that_tidies_its_own_fields_gains_none(on, library, names, count):
     tidy = (
         f"    def __post_init__(self):\n        for n in {names}:\n            setattr(self, n, 1)"

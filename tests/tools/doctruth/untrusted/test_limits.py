@@ -84,6 +84,7 @@ def fence(code):
 
 DOCS = {
     "paragraph": ("`a` " * 10_000, "this paragraph is longer"),
+    "spans": (("`a`" + " `a`" * 5000 + "\n\n") * 5, "code spans"),
     "quotes": ("> " * 5000, "nests deeper"),
     "lists": ("- " * 5000 + "a", "nests deeper"),
     "cells": (("|a" * 250 + "\n" + "|-" * 250 + "\n" + "a\n" * 250 + "\n") * 500, "table cells"),
