@@ -1,6 +1,6 @@
 """Time doctruth on a Megatron-LM checkout's agent docs, beside other linters in the same run.
 
-pip install realitylint==0.5.0 agentslint==0.1.0 agnix
+pip install . realitylint==0.5.0 agentslint==0.1.0 agnix
 python benchmarks/doctruth_speed.py MEGATRON_DIR
 """
 

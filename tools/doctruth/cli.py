@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from doctruth.errors import UsageError, notify
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _COMMANDS = {
     "check": "check docs",
     "lock": "record a target's answers in doctruth.lock",

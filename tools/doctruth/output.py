@@ -29,6 +29,8 @@ _OLD_COMMAND = re.compile(r"(##(?:vso)?)\[")
 
 
 def _visible(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(
         " "
         if c in "\t\n"

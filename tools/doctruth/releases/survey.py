@@ -53,6 +53,7 @@ def survey(
             offline += [package] if isinstance(package, OfflineError) else []
             if isinstance(package, Package):
                 facts[release] = presence(package, query)
+                package.memo.clear()  # its cycles would keep the archive in memory
             else:
                 facts[release] = Fact("unknown", str(package))
             progress(index + 1, release, facts[release])
