@@ -12,7 +12,6 @@ from typing import NoReturn
 
 from doctruth.errors import UsageError, notify
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _COMMANDS = {
     "check": "check docs",
     "lock": "record a target's answers in doctruth.lock",
@@ -81,8 +80,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> NoReturn:
-    """The whole process. A check makes few cycles, so it seldom pays to look for them."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    """The whole process. A check keeps most of what it makes, so a search for cycles is wasted."""
+    gc.disable()
     status = main()
     gc.freeze()
     sys.exit(status)

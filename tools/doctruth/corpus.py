@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 
 _WORDS_APART = bytes(c if re.match(rb"\w", bytes([c])) else ord(" ") for c in range(256))
 # About what building the index costs. Most runs search less, and never need it.
-_SCANS_BEFORE_INDEX = 60
+_SCANS_BEFORE_INDEX = 45
 _LONGEST_LEAD = 80
 
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+_MANY = 300
+
 
 def words(name: str) -> list[str]:
     """The lower-case words of a snake, kebab or camel-case name."""
@@ -129,7 +131,12 @@ def variant_of(name: str, known: Iterable[str]) -> str | None:
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
-    names = sorted(set(known) - {name})
+    names = list(known)
+    if len(names) > _MANY:
+        # Comparing is slow, and a name that is worth suggesting shares one end or the other.
+        head, tail = name.lstrip("-_.")[:3].lower(), name[-4:].lower()
+        names = [other for other in names if head in (low := other.lower()) or tail in low]
+    names = sorted(set(names) - {name})
     if found := misspelling_of(name, names):
         return found
     return next(iter(difflib.get_close_matches(name, names, 1, 0.7)), None) or variant_of(

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from doctruth import corpus
-from doctruth.similar import Spellings
+from doctruth.similar import Spellings, closest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,3 +39,9 @@ def test_two_slips_in_a_long_word_are_found():
     known = Spellings(["parallelisation"])
     for wrong in ("paralelisaton", "parrallelisattion", "parxllelisatxon", "parrallelisaton"):
         assert known.meant_by(wrong) == "parallelisation"
+
+
+def test_the_closest_name_is_found_among_many():
+    known = [f"--option-{number}" for number in range(1000)] + ["--micro-batch-size"]
+    for slip in ("--mircro-batch-size", "--nicro-batch-size", "--micro-batch-sz"):
+        assert closest(slip, known) == "--micro-batch-size"

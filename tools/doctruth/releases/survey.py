@@ -1,5 +1,6 @@
 """One name, looked for in every release of a distribution."""
 
+import gc
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ def survey(
             offline += [package] if isinstance(package, OfflineError) else []
             if isinstance(package, Package):
                 facts[release] = presence(package, query)
-                package.memo.clear()  # its cycles would keep the archive in memory
+                gc.collect()  # cycles keep the archive before this one in memory
             else:
                 facts[release] = Fact("unknown", str(package))
             progress(index + 1, release, facts[release])
