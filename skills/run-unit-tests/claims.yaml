@@ -981,7 +981,7 @@ claims:
         at: core_v0.16.1
       - file: pyproject.toml
         lacks: launch_on_gb200
-        releases: megatron-core>=0.10,<0.19
+        releases: megatron-core<0.19
   - quote: The runner passes `-xvs`, so each pass stops at its first failure
     evidence:
       - file: tests/unit_tests/run_ci_test.sh
