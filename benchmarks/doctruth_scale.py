@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.doctruth_speed import cost_of, median
+from benchmarks.doctruth_speed import Cost, cost_of, median
 
 SKILLS, FILES, FUNCTIONS, SENTENCES = 13, 2000, 10, 12
 SYLLABLES = [a + b for a in "bcdfghklmnprstvz" for b in "aeiou"]
@@ -65,16 +65,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    walls = []
-    for scale in (1, 10):
-        with tempfile.TemporaryDirectory() as folder:
-            make_repository(Path(folder), scale)
+    costs: dict[int, list[Cost]] = {1: [], 10: []}
+    with tempfile.TemporaryDirectory() as folder:
+        for scale in costs:
+            make_repository(Path(folder, str(scale)), scale)
+        # In turns, and for as long at each size, since a shared machine's speed drifts.
+        for scale in [*[1] * 10, 10] * rounds:
             check = ["doctruth", "check", "--no-cache"]
-            cost = median([cost_of(check, Path(folder)) for _ in range(rounds)])
-        walls.append(cost.wall)
+            costs[scale].append(cost_of(check, Path(folder, str(scale))))
+    medians = {scale: median(found) for scale, found in costs.items()}
+    for scale, cost in medians.items():
         size = f"{SKILLS * scale} skills, {FILES * scale} files"
         print(f"{size}: {cost.wall:.2f} s, {cost.cpu:.2f} s of CPU, {cost.megabytes:.0f} MB")
-    print(f"ten times the size takes {walls[1] / walls[0]:.1f} times as long")
+    print(f"ten times the size takes {medians[10].wall / medians[1].wall:.1f} times as long")
 
 
 if __name__ == "__main__":

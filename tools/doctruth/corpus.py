@@ -9,6 +9,8 @@ from itertools import accumulate, pairwise
 _WORDS_APART = bytes(c if re.match(rb"\w", bytes([c])) else ord(" ") for c in range(256))
 # About what building the index costs. Most runs search less, and never need it.
 _SCANS_BEFORE_INDEX = 45
+# Scanning slows down once the text is far larger than the processor's cache.
+_MOST_BYTES_SCANNED = 2**30
 _LONGEST_LEAD = 80
 
 
@@ -62,7 +64,7 @@ class Corpus:
         needle, data = text.encode(errors="replace"), self._data
         edge = re.compile(rb"[\w-]" if "-" in text else rb"\w").match
         position: int | None = 0
-        if self._scanned > _SCANS_BEFORE_INDEX * len(data):
+        if self._scanned > min(_SCANS_BEFORE_INDEX * len(data), _MOST_BYTES_SCANNED):
             position = self._index.earliest(needle, whole_word=whole_word)
         while position is not None and 0 <= (start := self._find(needle, position)) < len(data):
             position, end = start + 1, start + len(needle)
