@@ -29,7 +29,12 @@ def test_ci_fails_unless_the_guards_run(project_root, tmp_path, marker, module, 
     (tmp_path / "tests/examples/test_guard.py").write_text(
         GUARD.format(marker=marker, module=module)
     )
-    command = ["make", "test-guards", f"VENV={sys.prefix}", f"--assume-old={sys.prefix}/examples.stamp"]
+    command = [
+        "make",
+        "test-guards",
+        f"VENV={sys.prefix}",
+        f"--assume-old={sys.prefix}/examples.stamp",
+    ]
     env = {**os.environ, "CI": "true", "MAKEFLAGS": ""}
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert words in done.stdout
