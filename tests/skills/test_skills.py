@@ -78,11 +78,16 @@ def test_a_renamed_sibling_is_found_in_the_other_skills(copy):
 
 
 @pytest.mark.checkout
-def test_the_lock_is_what_the_checkout_gives(copy, megatron):
+def test_the_lock_is_what_the_checkout_and_the_releases_give(copy, megatron, project_root):
     def states():
-        [target] = json.loads((copy.root / "doctruth.lock").read_text())["targets"].values()
-        return target["commit"], {key: fact["state"] for key, fact in target["answers"].items()}
+        targets = json.loads((copy.root / "doctruth.lock").read_text())["targets"]
+        return {
+            (name, target["commit"], key): fact["state"]
+            for name, target in targets.items()
+            for key, fact in target["answers"].items()
+        }
 
+    shutil.copytree(project_root / "examples", copy.root / "examples")  # they have ranges too
     committed = states()
     assert copy.run("lock", "--target", megatron).status == 0
     assert states() == committed
