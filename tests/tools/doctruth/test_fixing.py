@@ -209,6 +209,21 @@ def test_what_is_not_certain_or_safe_is_left(repo, before, after, path):
     assert repo.check().rules == ["path"]
 
 
+@pytest.mark.parametrize("path", ["src/a/job.py", "src/old/job.py", "src/a/"])
+@pytest.mark.parametrize(("theirs", "is_fixed"), [("c", False), ("b", True)])
+def test_moves_on_two_branches_are_followed_only_if_they_agree(repo, path, theirs, is_fixed):
+    move(repo, {"src/old/job.py": CODE}, {"src/old": "src/a"})
+    for branch, folder in (("one", "b"), ("two", theirs)):
+        repo.git("checkout", "-q", "-b", branch, "HEAD" if branch == "one" else "one^")
+        repo.git("mv", "src/a", f"src/{folder}")
+        repo.write({f"{branch}.txt": branch}).commit()
+    repo.git("merge", "-q", "--no-commit", "-s", "ours", "one")
+    repo.git("checkout", "one", "--", "src/b")
+    repo.commit()
+    expected = f"src/b/{path.split('/')[-1]}" if is_fixed else path
+    assert fixed(repo, f"Read `{path}`.\n") == f"Read `{expected}`.\n"
+
+
 def test_a_link_is_encoded_and_prose_gains_no_emphasis(repo):
     move(repo, FILES, {"docs/old_guide.md": "docs/a (b).md", "tests/test_io.py": "a/__main__.py"})
     text = "[a](docs/old_guide.md) is for tests/test_io.py here.\n"

@@ -78,7 +78,7 @@ def _is_same_file(tree: Tree, old: str, new: str) -> bool:
 
 def _file_move(tree: Tree, path: str) -> str | None:
     departure = tree.history.departure(path)
-    if departure is None or (new := departure.successor) is None:
+    if departure is None or (new := departure.successor) is None or tree.history.has_forked(path):
         return None
     stem, extension = posixpath.splitext(path)
     # The doc may mean the package that a module became, not the one file in it.

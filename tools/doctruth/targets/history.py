@@ -117,6 +117,14 @@ class History:
             later = [removal for removal in self._removals.get(path, ()) if removal.age < age]
         return path if path in self._files else None
 
+    def has_forked(self, path: str) -> bool:
+        """Whether its moves lead to several of today's files, as when two branches moved it."""
+        names = [path]
+        for name in names:
+            moves = {self._renamed_in(r.commit).get(name) for r in self._removals.get(name, ())}
+            names += [new for new in moves if new and new not in names]
+        return sum(name in self._files for name in names) > 1
+
     def departure(self, path: str) -> Departure | None:
         """How a file or folder left, or None if history does not know it."""
         if path in self.deleted:
