@@ -20,8 +20,13 @@ _PROJECT_FILES = (
 )
 
 
+def has_settings_file(folder: Path) -> bool:
+    """A broken link counts: to pass over it would drop the settings without a word."""
+    return bool(disk.kind(path := folder / "doctruth.toml") or disk.link(path))
+
+
 def holds_settings(folder: Path) -> bool:
-    if disk.kind(folder / "doctruth.toml") == "file":
+    if has_settings_file(folder):
         return True
     try:
         # Without its NUL bytes, UTF-16 reads as ASCII.

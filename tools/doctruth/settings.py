@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from doctruth import confinement, disk, formats
+from doctruth import confinement, formats
 from doctruth.errors import BrokenFileError, UsageError
 from doctruth.releases.symbol import DISTRIBUTION
-from doctruth.roots import holds_settings
+from doctruth.roots import has_settings_file, holds_settings
 from doctruth.similar import closest
 
 DEFAULT_TARGET = "default"
@@ -141,13 +141,13 @@ def _text(root: Path, file: str) -> str:
     try:
         return formats.decode(confinement.read_inside(root, file))
     except OSError as error:
-        if error.errno == errno.ENOENT:
+        if error.errno == errno.ENOENT and file == "pyproject.toml":
             return ""
         raise BrokenFileError(file, f"cannot be read: {error.strerror}") from None
 
 
 def read_settings(root: Path, rule_names: Collection[str]) -> Settings:
-    file = "doctruth.toml" if disk.kind(root / "doctruth.toml") == "file" else "pyproject.toml"
+    file = "doctruth.toml" if has_settings_file(root) else "pyproject.toml"
     try:
         data = formats.parse_toml(file, _text(root, file))
     except BrokenFileError as error:

@@ -85,6 +85,15 @@ def test_bad_settings_exit_2_with_a_hint(faulty, settings, hint):
     assert hint in result.err
 
 
+@pytest.mark.parametrize("target", ["gone.toml", "doctruth.toml", "."])
+def test_settings_that_are_no_file_are_not_passed_over(faulty, target):
+    assert faulty.check().status == 1
+    (faulty.root / "doctruth.toml").symlink_to(target)
+    result = faulty.check()
+    assert result.status == 2
+    assert "doctruth.toml:1:1: cannot be read" in result.err
+
+
 def test_a_repository_that_git_refuses_is_named_on_every_run(faulty):
     faulty.commit()
     assert faulty.check().err == ""
