@@ -19,6 +19,7 @@ _SCOPES = {"subshell", "command_substitution", "process_substitution", "function
 _NODES_IN_A_LEVEL = 4
 _CHUNK = 512
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
+_COMPARISON = re.compile(r"(\[\[\s.*?(?:\s\]\]|\Z))|(?:(?<=[ \t])|(?<=\\\n))=[=~](?!=)", re.S)
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def syntax_tree(text: str) -> Node:
     limits.check_code("", text)
     # The grammar reads a line that starts with a backslash as part of the line above.
     masked = re.sub(r"(?<!\\)\n\\(?=\S)", "\n_", fill_placeholders(text))
+    # After `==` or `=~` it wants an operand even outside `[[ ]]`, and takes the next command.
+    masked = _COMPARISON.sub(lambda match: match[1] or "!=", masked)
     data = re.sub(r"[^\x01-\x7f]", "_", masked).encode()
     if len(data) > limits.MOST_PIPES:
         _check_effort(data)

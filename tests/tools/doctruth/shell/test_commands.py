@@ -1,7 +1,7 @@
 import bashlex
 import pytest
 from doctruth.documents.snippet import Snippet
-from doctruth.shell.commands import read_commands
+from doctruth.shell.commands import read_commands, syntax_tree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +14,7 @@ WORD = st.one_of(
     st.builds('--{}="{}"'.format, st.text("abc-", min_size=1), QUOTED),
     st.builds("{}\\ {}".format, PLAIN, PLAIN),
     st.sampled_from(["$HOME", "${A}/x", '"$B c"', "-m", "--", "tests/a.py::T::t", "*.py"]),
+    st.sampled_from(["==", "=~", "!=", "="]),
 )
 GAP = st.sampled_from([" ", "  ", "\t", " \\\n  "])
 COMMAND = st.builds(
@@ -47,6 +48,22 @@ def our_commands(text):
 @given(SCRIPT)
 def test_words_and_commands_agree_with_bashlex(text):
     assert our_commands(text) == list(bashlex_commands(bashlex.parse(text)))
+
+
+@pytest.mark.parametrize("sign", ["==", "=~"])
+@pytest.mark.parametrize("joint", ["\n", "; ", " && ", " | ", " > out\n"])
+def test_a_comparison_sign_among_arguments_does_not_swallow_the_next_command(sign, joint):
+    text = f"echo {sign} Build {sign}{joint}python a.py"
+    assert our_commands(text) == [["echo", sign, "Build", sign], ["python", "a.py"]]
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["[ $a == b ]", "[[ $a == @(b|c)* ]]", "[[ $a =~ ^(b|c)$ &&\n $a =~ (d|e) ]]", "(( a == 1 ))"],
+)
+def test_a_comparison_in_brackets_is_no_command(test):
+    text = f"{test} && python a.py"
+    assert (our_commands(text), syntax_tree(text).has_error) == ([["python", "a.py"]], False)
 
 
 @given(SCRIPT)
