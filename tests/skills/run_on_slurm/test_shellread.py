@@ -1,11 +1,9 @@
 """The static reader of job scripts, against real bash where bash can be the judge."""
 
-import contextlib
 import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -124,7 +122,7 @@ PIECES = st.sampled_from(
 ).map(lambda piece: piece.replace("~", " "))
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=150)
 @given(st.lists(VALUES, min_size=2, max_size=4), st.lists(st.lists(PIECES, max_size=3), max_size=5))
 def test_any_mix_of_expansions_agrees_with_bash(bash, values, words):
     # Bash 5.2 gives a backslash in a replacement a meaning that earlier versions do not.
@@ -309,36 +307,43 @@ def test_a_syntax_error_names_line_cause_and_next_step(text, message):
         read(text)
 
 
-ENDLESS = {
+TOO_COSTLY = {
+    "recursion": ("f() { f; f; }; f", "too deeply"),
+    "eval": ("c='eval $c'; eval $c", "too deeply"),
+    "nesting": ("echo " + "$((" * 3000, "too deeply"),
+    "string": ("X=a; while :; do X=$X$X; done", "grows too much"),
+    "array": ('A=(a); while :; do A+=("${A[@]}"); done', "grows too much"),
+    "replacement": ("X=aa; while :; do X=${X//a/$X}; done", "grows too much"),
+    "braces": ("echo {1..999999999} " + "{a,b}" * 40, "grows too much"),
+    "power": ("X=X+X+X+X+X+X+X+X; echo $((9**9**9**9 + X))", "grows too much"),
+    "substitutions": ("echo " + "$((a) ; " * 40, "never closed"),
+}
+
+
+@pytest.mark.parametrize(("text", "cause"), TOO_COSTLY.values(), ids=TOO_COSTLY)
+def test_a_script_too_costly_to_follow_is_refused(text, cause):
+    with pytest.raises(ScriptError, match=f"line 1: .*{cause}"):
+        read(text)
+
+
+COSTLY = {
     "loops": "while ((++i)); do j=0; while ((++j)); do k=0; while ((++k)); do :; done; done; done",
-    "recursion": "f() { f; f; }; f",
-    "eval": "c='eval $c'; eval $c",
-    "string": "X=a; while :; do X=$X$X; done",
-    "array": 'A=(a); while :; do A+=("${A[@]}"); done',
-    "replacement": "X=aa; while :; do X=${X//a/$X}; done",
-    "braces": "echo {1..999999999}" + " " + "{a,b}" * 40,
-    "nesting": "echo " + "$((" * 3000,
     "brackets": "(" * 60 + "a" + ") b" * 60,
-    "substitutions": "echo " + "$((a) ; " * 40,
-    "power": "X=X+X+X+X+X+X+X+X; echo $((9**9**9**9 + X))",
     "long word": "echo " + "a$" * 100_000,
     "long blank": 'X="a' + " " * 200_000 + 'b"; ls && X=c; echo $X',
     "regex": "[[ " + "a" * 90 + " =~ (a*)*b ]]",
 }
 
 
-@pytest.mark.parametrize("text", ENDLESS.values(), ids=ENDLESS)
-def test_endless_scripts_end_quickly(text):
-    start = time.process_time()
-    with contextlib.suppress(ScriptError):
-        read("i=0; " + text)
-    assert time.process_time() - start < 5
+@pytest.mark.parametrize("text", COSTLY.values(), ids=COSTLY)
+def test_the_trainer_is_found_after_a_costly_line(text):
+    assert only(f"i=0; {text}\npython t.py --after").args == ["--after"]
 
 
 TOKENS = sorted({token for text in AS_BASH.values() for token in re.findall(r"\w+|\W", text)})
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.sampled_from(list(AS_BASH.values())), st.integers(0, 300), st.sampled_from(TOKENS))
 def test_a_damaged_script_gives_calls_or_a_script_error(text, at, token):
     at %= len(text)
