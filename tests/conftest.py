@@ -8,10 +8,20 @@ from pathlib import Path
 
 import pytest
 from doctruth.cli import main
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws literals from the modules that are loaded, and has no setting against it.
+# The inputs would then depend on the tests that a worker ran earlier.
+providers.is_local_module_file = lambda path: False
 
 GIT_IDENTITY = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
 ENTRY_SCRIPT = """

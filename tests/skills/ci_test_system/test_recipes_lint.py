@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 FIRST = "platforms: [dgx_h100]\n"
@@ -139,7 +139,7 @@ def places(node):
             yield from places(node[key])
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=25)
 @given(st.data(), st.sampled_from([None, 3, "", "{", [], [[1]], [None], {}, {1: 2}, [{"a": 1}]]))
 def test_no_shape_of_recipe_gives_a_traceback(toy, data, junk):
     original = toy.text(toy.recipe)

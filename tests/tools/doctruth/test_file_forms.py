@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 PATH = "skills/ship/SKILL.md"
@@ -145,7 +145,7 @@ PIECES = st.sampled_from(
 )
 
 
-@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=120)
 @given(pieces=st.lists(PIECES, max_size=30))
 def test_any_text_gives_a_report_with_places_inside_the_file(repo, pieces):
     text = "".join(pieces)
