@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from doctruth import limits
 from doctruth.confinement import find_program
-from doctruth.shell.commands import syntax_tree
+from doctruth.shell.syntax import syntax_tree
 
 _COMPLAINT = re.compile(r"line (\d+): (.*)")
 # A quote that one script leaves open makes an error of the comment; a block, of the closing words.

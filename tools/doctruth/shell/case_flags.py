@@ -6,7 +6,7 @@ from doctruth_pysource.flagset import FlagSet
 from tree_sitter import Node
 
 from doctruth.limits import LimitError
-from doctruth.shell.commands import descendants, syntax_tree
+from doctruth.shell.syntax import descendants, syntax_tree
 
 _ALL_ARGUMENTS = re.compile(r"\$\{?[@*]")
 

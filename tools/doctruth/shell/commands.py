@@ -2,24 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from doctruth import limits
 from doctruth.documents.snippet import Snippet
-from doctruth.shell.placeholders import fill_placeholders
+from doctruth.shell.syntax import HEREDOC, syntax_tree
 
 REPOSITORY_ROOT = "$REPO_ROOT"
 UNKNOWN_FOLDER = "$?"
 _SCOPES = {"subshell", "command_substitution", "process_substitution", "function_definition"}
 _NODES_IN_A_LEVEL = 4
-_CHUNK = 512
 _EXPANSIONS = {"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"}
-_COMPARISON = re.compile(r"(\[\[\s.*?(?:\s\]\]|\Z))|(?:(?<=[ \t])|(?<=\\\n))=[=~](?!=)", re.S)
 
 
 @dataclass(frozen=True)
@@ -41,54 +36,6 @@ class Command:
     folder: str
     outputs: list[Word] = field(default_factory=list)
     heredoc: Snippet | None = None
-
-
-@cache
-def _language() -> Language:
-    return Language(tree_sitter_bash.language())
-
-
-def _parser() -> Parser:
-    """A new one each time, as no two threads may share one."""
-    return Parser(_language())
-
-
-def _check_effort(data: bytes) -> None:
-    """On some faults the parser needs memory, or rereads the text, by the square of its length."""
-    if data.count(b"|") > limits.MOST_PIPES:
-        raise limits.LimitError("", f"it has more pipes than the limit of {limits.MOST_PIPES:,}")
-    chunks_left = limits.MOST_READINGS * len(data) // _CHUNK
-
-    def read(offset: int, _point: object) -> bytes:
-        nonlocal chunks_left
-        chunks_left -= 1
-        return data[offset : offset + _CHUNK] if chunks_left > 0 else b""
-
-    _parser().parse(read)
-    if chunks_left <= 0:
-        reason = f"it is so tangled that it takes over the limit of {limits.MOST_READINGS} readings"
-        raise limits.LimitError("", reason)
-
-
-def syntax_tree(text: str) -> Node:
-    """A tree whose byte offsets are also offsets into `text`. Raises LimitError."""
-    limits.check_code("", text)
-    # The grammar reads a line that starts with a backslash as part of the line above.
-    masked = re.sub(r"(?<!\\)\n\\(?=\S)", "\n_", fill_placeholders(text))
-    # After `==` or `=~` it wants an operand even outside `[[ ]]`, and takes the next command.
-    masked = _COMPARISON.sub(lambda match: match[1] or "!=", masked)
-    data = re.sub(r"[^\x01-\x7f]", "_", masked).encode()
-    if len(data) > limits.MOST_PIPES:
-        _check_effort(data)
-    return _parser().parse(data).root_node
-
-
-def descendants(node: Node) -> Iterator[Node]:
-    todo = [node]
-    while todo:
-        node = todo.pop()
-        yield node
-        todo += reversed(node.children)
 
 
 def change_folder(folder: str, destination: str) -> str:
@@ -212,8 +159,12 @@ class _Reader:
             for body in (c for c in redirect.children if c.type == "heredoc_body"):
                 start = self.source.text.rfind("\n", 0, body.start_byte) + 1
                 command.heredoc = self.source.cut(start, body.end_byte)
+            if redirect.type == "file_redirect" and (
+                heredoc := HEREDOC.match(self.source.text, redirect.start_byte)
+            ):
+                command.heredoc = self.source.cut(*heredoc.span("body"))
         command.words = self._words(nodes)
-        if command.words:
+        if command.words and command.words[0].value != "[":
             self.commands.append(command)
             self._follow_cd([word.value for word in command.words])
 

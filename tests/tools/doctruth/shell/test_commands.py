@@ -1,7 +1,8 @@
 import bashlex
 import pytest
 from doctruth.documents.snippet import Snippet
-from doctruth.shell.commands import read_commands, syntax_tree
+from doctruth.shell.commands import read_commands
+from doctruth.shell.syntax import syntax_tree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,7 +15,7 @@ WORD = st.one_of(
     st.builds('--{}="{}"'.format, st.text("abc-", min_size=1), QUOTED),
     st.builds("{}\\ {}".format, PLAIN, PLAIN),
     st.sampled_from(["$HOME", "${A}/x", '"$B c"', "-m", "--", "tests/a.py::T::t", "*.py"]),
-    st.sampled_from(["==", "=~", "!=", "="]),
+    st.sampled_from(["==", "=~", "!=", "=", "-", "{a}/b", "["]),
 )
 GAP = st.sampled_from([" ", "  ", "\t", " \\\n  "])
 COMMAND = st.builds(
@@ -24,11 +25,11 @@ COMMAND = st.builds(
     st.lists(st.tuples(GAP, WORD), max_size=6),
     st.sampled_from(["", " > out", " 2>&1", " >> log --late"]),
 )
-JOINT = st.sampled_from([" && ", " || ", " | ", "; ", "\n"])
+JOINT = st.sampled_from([" && ", " || ", " | ", " | ", "; ", "\n", "\n", " # note\n\n"])
 SCRIPT = st.builds(
     lambda first, rest: first + "".join(map("".join, rest)),
     COMMAND,
-    st.lists(st.tuples(JOINT, COMMAND), max_size=3),
+    st.lists(st.tuples(JOINT, COMMAND), max_size=6),
 )
 
 
@@ -66,6 +67,59 @@ def test_a_comparison_in_brackets_is_no_command(test):
     assert (our_commands(text), syntax_tree(text).has_error) == ([["python", "a.py"]], False)
 
 
+@pytest.mark.parametrize(
+    "first",
+    ["a | b | c", "a | b | c x # note\n", "a | b | c | d > log", "[ -f x ] || c >> log", "c\n\n\\"],
+)
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "e f > out",
+        "e f && [ -f y ]",
+        "A=1 e f 2>&1",
+        "if [ -f y ]\nthen\n  e f > out\nfi",
+        "for i in 1 2\ndo\n  e f > out\ndone",
+    ],
+)
+def test_the_end_of_a_line_ends_a_command(first, rest):
+    text = f"{first}\n{rest}"
+    assert our_commands(text) == [*our_commands(first.rstrip("\\")), ["e", "f"]]
+    assert not syntax_tree(text).has_error
+
+
+def test_a_flag_is_not_blamed_on_the_pipeline_above_it(repo):
+    repo.write({"a.py": "import argparse\nargparse.ArgumentParser().parse_args()\n"})
+    script = "```bash\nls | sort | python a.py@@\ngrep --count x > log\n```"
+    assert repo.twins("flag", script, " --all", "")["token"] == "--all"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("python - <<EOF\npass\nEOF", ["python", "-"]),
+        ("python -<<EOF\npass\nEOF", ["python", "-"]),
+        ("cd - 2>/dev/null", ["cd", "-"]),
+        ("head -2>out", ["head", "-2"]),
+        ("{baseDir}/run.sh --fast", ["{baseDir}/run.sh", "--fast"]),
+        ('a="${b%%[*}"\nc="${b#*[}"\nrun --fast', ["run", "--fast"]),
+    ],
+)
+def test_signs_that_the_grammar_misreads_stay_in_their_words(text, words):
+    assert (our_commands(text), syntax_tree(text).has_error) == ([words], False)
+
+
+@pytest.mark.parametrize("opener", ["<<EOF", "<<'EOF'", '<< "EOF"', "<<-EOF"])
+@pytest.mark.parametrize(
+    "line", ["@ | t x", "@ 2>&1 | t x", "@ > log | t x", "@; t x", "@|t x", "@ & t x", "@ && t x"]
+)
+def test_the_first_line_of_a_here_document_may_go_on(opener, line):
+    text = f"{line.replace('@', f'python - {opener}')}\nimport a\nEOF\n" * 3
+    commands = read_commands(Snippet(text))
+    assert our_commands(text) == [["python", "-"], ["t", "x"]] * 3
+    bodies = [(command.heredoc.text, command.heredoc.line) for command in commands[::2]]
+    assert bodies == [("import a\n", line) for line in (2, 5, 8)]
+
+
 @given(SCRIPT)
 def test_each_word_knows_where_it_stands(text):
     lines = text.split("\n")
@@ -78,6 +132,7 @@ def test_each_word_knows_where_it_stands(text):
     [
         ("cd a && cd b/../c; x", "a/c"),
         ("cd a; cd -; x", ""),
+        ("cd a; cd - >/dev/null; x", ""),
         ("pushd a; popd; x", ""),
         ("(cd a); x", ""),
         ("D=a/b; cd $D; x", "a/b"),
