@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+import types
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,8 @@ FILES = {
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCTRUTH_CACHE_DIR", str(tmp_path / "cache"))
+    # As in a new process: an earlier test may have written a module and imported it.
+    monkeypatch.setattr("doctruth.cache._STARTED_NS", time.time_ns())
     return tmp_path / "cache/reports"
 
 
@@ -207,6 +210,21 @@ def test_a_cache_that_cannot_be_written_is_no_error(repo, monkeypatch):
     repo.write(FILES)
     settle()
     assert look(repo) == look(repo, "--no-cache")
+
+
+def test_no_report_is_kept_by_a_process_whose_code_has_changed(repo, cache, tmp_path, monkeypatch):
+    module = types.ModuleType("upgraded")
+    module.__file__ = str(tmp_path / "upgraded.py")
+    monkeypatch.setitem(sys.modules, "upgraded", module)
+    repo.write(FILES)
+    settle()
+    Path(module.__file__).touch()
+    settle()
+    look(repo)
+    assert not cache.exists()
+    del sys.modules["upgraded"]
+    look(repo)
+    assert len(list(cache.iterdir())) == 1
 
 
 def test_a_change_to_doctruth_ends_it_and_concurrent_runs_agree(repo, cache, tmp_path):
