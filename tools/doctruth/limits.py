@@ -17,6 +17,8 @@ LONGEST_CODE = 256_000
 MOST_PIPES = 4000
 # How often over the shell parser may read a script.
 MOST_READINGS = 200
+# One misreading of a script can hide the next, and each repair parses the whole text again.
+MOST_REPAIRS = 8
 LONGEST_NUMBER = 1000
 DEEPEST_NESTING = 100
 # Characters that YAML's aliases, or a shell script's variables, stand for in all.

@@ -12,7 +12,6 @@ from doctruth import limits
 from doctruth.shell.placeholders import fill_placeholders
 
 _CHUNK = 512
-_MOST_REPAIRS = 8  # One fault can hide the next, and each round parses the whole text again.
 _WORD_START = r"(?<![^\s;&|(])"
 # The grammar misreads the group in each. As plain letters, it means the same to us.
 _MISREAD = [
@@ -138,7 +137,7 @@ def syntax_tree(text: str) -> Node:
     limits.check_code("", text)
     data = _masked(text)
     root = _parse(data)
-    for _ in range(_MOST_REPAIRS):
+    for _ in range(limits.MOST_REPAIRS):
         repaired = _without_heredocs(root, data)
         if repaired == data:
             repaired = _with_missed_ends(root, data)
