@@ -77,7 +77,8 @@ def _judge_evidence(entry: Entry, context: Context) -> Verdict:
             f'the evidence for "{entry.quote}" does not hold', failed.evidence, failed.nearest
         )
     if unknown := next((fact for fact in facts if fact.state != "holds"), None):
-        return unverifiable(f'the evidence for "{entry.quote}" cannot be read', unknown.evidence)
+        message = f'the evidence for "{entry.quote}" cannot be checked here'
+        return unverifiable(message, unknown.evidence)
     return VERIFIED
 
 

@@ -111,6 +111,8 @@ def test_a_skill_away_from_its_project_asks_no_index(claim, index):
     repo.skill("other", "It does.").write({"skills/other/claims.yaml": tested})
     result = repo.check()
     assert (result.findings, result.summary["unverifiable"], index.requests) == ([], 2, [])
+    listed = repo.run("check", "--unverifiable").out
+    assert 'the evidence for "could load" cannot be checked here' in listed
     repo.write({"pyproject.toml": "[project]\nname = 'my-skills'\n"})
     assert repo.check().rules == ["stated-evidence"] * 2
 
