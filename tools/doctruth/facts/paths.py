@@ -128,6 +128,7 @@ def _near_name(tree: Tree, folder: str | None, name: str, is_last: bool) -> list
 
 
 def _misnamed(tree: Tree, path: str) -> str | None:
+    """What a path that does not exist may have meant."""
     parts = path.split("/")
     depth = next(i for i in range(len(parts), -1, -1) if tree.kind("/".join(parts[:i])))
     folder, rest = "/".join(parts[:depth]), parts[depth + 1 :]
@@ -147,7 +148,7 @@ def _misplaced(tree: Tree, path: str) -> str | None:
 def _departed(tree: Tree, path: str) -> Fact | None:
     real = tree.resolve(path) or path
     departure = tree.history.departure(real)
-    if departure is None:
+    if departure is None or tree.kind(path):
         return None
     is_present = tree.kind(posixpath.dirname(path)) == "folder"
     nearest = (
@@ -201,8 +202,13 @@ def _never_seen(tree: Tree, path: str, is_anchored: bool) -> Fact:
     folder, name = posixpath.split(path)
     if near := _misnamed(tree, path):
         return Fact("misnamed", f"{near} exists", near)
-    for inner in _ending_with(tree, folder)[:20] if folder and "." in name else ():
-        if near := _misnamed(tree, join(inner, name)):
+    folders = _ending_with(tree, folder)[:20] if folder and "." in name else []
+    whole = [join(inner, name) for inner in folders]
+    # The listing holds neither what lies behind a link nor what git ignores.
+    if unlisted := next(filter(tree.kind, whole), None):
+        return Fact("inner", f"there is {unlisted}", unlisted)
+    for candidate in whole:
+        if near := _misnamed(tree, candidate):
             return Fact("misnamed", f"{near} exists", near)
     if (
         not folder

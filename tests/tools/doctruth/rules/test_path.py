@@ -178,3 +178,21 @@ def test_a_skills_own_folder_is_found_when_it_speaks_of_another_repository(repo)
     assert repo.check("--target", upstream.root).findings == []
     repo.skill("ship", "Run `python <SKILL_DIR>/scripts/deplyo.py`.")
     assert repo.check("--target", upstream.root).only["rule"] == "path"
+
+
+def test_a_short_path_through_a_linked_folder_is_found(repo):
+    (repo.root / "src/widget/current").symlink_to("models")
+    repo.twins("path", "See `current/@@`.", "dense_modle.py", "dense_model.py")
+
+
+@pytest.mark.parametrize("was_tracked", [False, True])
+def test_a_short_path_to_a_file_that_an_inner_folder_ignores_is_found(repo, was_tracked):
+    path = "src/widget/models/generated_table.py"
+    if was_tracked:
+        repo.write({path: "rows = []\n"}).commit()
+        repo.git("rm", "-q", path)
+    repo.write({"src/widget/.gitignore": "generated_*\n"}).commit()
+    repo.write({path: "rows = []\n"})
+    result = repo.say("See `models/generated_table.py`.")
+    assert (result.findings, result.summary["verified"]) == ([], 1)
+    assert repo.say("See `generated_table.py`.").findings == []
