@@ -56,7 +56,7 @@ def _matches_ignore_rule(tree: Tree, path: str) -> bool:
     )
 
 
-def _is_ignored(tree: Tree, path: str) -> bool:
+def is_ignored(tree: Tree, path: str) -> bool:
     # A skill that is itself ignored, as an installed one may be, is all on disk.
     skills = filter(tree.kind, (join(folder, "SKILL.md") for folder in ancestors(path)[1:]))
     return _matches_ignore_rule(tree, path) and not any(
@@ -188,10 +188,10 @@ def locate(tree: Tree, path: str) -> Fact:
     top, slash, _ = path.partition("/")
     is_anchored = bool(slash) and tree.kind(top) == "folder"
     inner = _ending_with(tree, path)
-    is_ignored = _is_ignored(tree, real)
-    if inner and not (is_anchored and not is_ignored and _departed(tree, path)):
+    is_made_later = is_ignored(tree, real)
+    if inner and not (is_anchored and not is_made_later and _departed(tree, path)):
         return Fact("inner", f"there is {inner[0]}", inner[0])
-    if is_ignored:
+    if is_made_later:
         return Fact("unseen", "git ignores it, so it is made later")
     if fact := _departed(tree, path) or _departed_elsewhere(tree, path):
         return fact

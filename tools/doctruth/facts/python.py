@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from doctruth_pysource import classes
 from doctruth_pysource.modules import Definition, Module, Outside, Project, Symbol
 
+from doctruth.facts.built_modules import sign_of_build
 from doctruth.facts.source import all_matches, files_holding
 from doctruth.formats import table
 from doctruth.similar import closest, misspelling_of, variant_of
@@ -85,6 +86,8 @@ def _imported_from_outside(tree: Tree, name: str) -> bool:
 
 
 def _missing_in_module(tree: Tree, module: Module, name: str) -> Fact:
+    if sign := sign_of_build(tree, module, name):
+        return Fact("unknown", sign)
     source = module.project
     known = (set(module.names) - {"*"}) | source.submodule_names(module.folders)
     stars = source.star_sources(module)

@@ -129,3 +129,28 @@ def test_a_moved_module_is_named(repo):
     repo.git("mv", "src/acme/core/offload_tools.py", "src/acme/memory.py")
     repo.commit()
     assert repo.say("`import acme.core.offload_tools`").only["suggestion"] == "acme.memory"
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        {"csrc/fast.cpp": "PYBIND11_MODULE(fast_index, m) {}"},
+        {"csrc/fast.c": "PyMODINIT_FUNC PyInit_fast_index(void) {}"},
+        {"CMakeLists.txt": "nanobind_add_module(\n  fast_index a.cpp)"},
+        {"setup.py": "setup(ext_modules=[CUDAExtension(name='acme.core.fast_index')])"},
+        {"pyproject.toml": '[tool.maturin]\nmodule-name = "acme.core.fast_index"'},
+        {"src/acme/core/fast_index.cpython-312-x86_64-linux-gnu.so": ""},
+        {".gitignore": "src/acme/core/fast_index.py"},
+    ],
+)
+def test_a_module_that_a_build_makes_is_unverifiable(repo, build):
+    text = "```python\nfrom acme.core.{} import build\n```"
+    assert repo.say(text.format("fast_index")).only["rule"] == "python-name"
+    result = repo.write(build).say(text.format("fast_index"))
+    assert (result.findings, result.summary["unverifiable"] > 0) == ([], True)
+    assert repo.say(text.format("fast")).only["rule"] == "python-name"
+
+
+def test_a_package_that_is_ignored_whole_has_no_generated_modules(repo):
+    repo.write({".gitignore": "core/"})
+    assert repo.say("```python\nimport acme.core.fast_index\n```").only["rule"] == "python-name"
