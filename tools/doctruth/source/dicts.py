@@ -2,13 +2,35 @@
 
 import ast
 
+from doctruth_pysource.syntax import dotted
+
 from doctruth.source.calls import Call
+from doctruth.source.conditions import ALWAYS, Condition, Probes
 from doctruth.source.flow import Flow, Located
-from doctruth.source.values import UNKNOWN, Binding, Held, Key, gathered, keys_of, text_of
+from doctruth.source.values import UNKNOWN, Binding, Choices, Held, Key, gathered, keys_of, text_of
 
 
 def _key(flow: Flow, node: Located, name: str) -> Held:
-    return (Binding(Key(flow.token(node, name)), flow.when),) if name.isidentifier() else ()
+    if not name.isidentifier():
+        return ()
+    return (Binding(Key(flow.token(node, name), flow.choices), flow.when),)
+
+
+def choices_in(test: ast.expr) -> Choices:
+    variables, todo = set[str](), list[ast.AST]([test])
+    while todo:
+        if name := dotted(node := todo.pop()):
+            variables.add(name)
+        else:
+            todo += node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
+    return frozenset((test.lineno, name) for name in variables)
+
+
+def presence(flow: Flow, key: Key) -> Condition:
+    """A later test of a variable that selected the key may lead here only when it is not set."""
+    selecting = {name for _, name in key.choices - flow.choices}
+    is_retested = any(name in selecting for _, name in flow.choices - key.choices)
+    return Probes() if is_retested else ALWAYS
 
 
 def display(flow: Flow, node: ast.Dict, values: dict[ast.AST, Held]) -> Held:

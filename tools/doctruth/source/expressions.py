@@ -228,10 +228,8 @@ class Expressions:
             given = call.values[keyword.value]
             keys = just(Key(flow.token(keyword, keyword.arg))) if keyword.arg else keys_of(given)
             for binding, key in zip(keys, among(keys, Key), strict=True):
-                name = key.token.text
-                flow.use(
-                    "keyword", key.token, receivers(callees, name), "TypeError", name, binding.when
-                )
+                name, when = key.token.text, both(binding.when, dicts.presence(flow, key))
+                flow.use("keyword", key.token, receivers(callees, name), "TypeError", name, when)
 
     def _pass_positionals(self, node: ast.Call, callees: Held) -> None:
         flow, written = self.flow, getattr(node.func, "attr", dotted(node.func))

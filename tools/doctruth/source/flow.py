@@ -19,7 +19,7 @@ from doctruth.source.conditions import (
     both,
     either,
 )
-from doctruth.source.values import Held, Imported, Member, Names, Scope, among, merged
+from doctruth.source.values import Choices, Held, Imported, Member, Names, Scope, among, merged
 
 _CATCH_ALL = {"Exception", "BaseException"}
 Located = ast.expr | ast.stmt | ast.alias | ast.keyword
@@ -87,6 +87,7 @@ class Flow:
         self.reading = Reading()
         self.scope = Scope()
         self.when: Condition = ALWAYS
+        self.choices: Choices = frozenset()
         self.handling: list[Handling] = []
         self.stars: list[str] = []
         self.shared_names: set[str] = set()

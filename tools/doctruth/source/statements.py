@@ -33,6 +33,7 @@ from doctruth.source.values import (
 )
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
+_MOST_CHOICES = 200  # each test copies them, so a long run of early returns would be quadratic
 
 
 class _Statements:
@@ -137,22 +138,32 @@ class _Statements:
     def _run_Assert(self, node: ast.Assert) -> None:
         self.flow.assume(self.expressions.test(node.test).yes)
 
-    def _fork(self, branches: Sequence[tuple[Condition, Sequence[ast.stmt]]]) -> None:
+    def _fork(
+        self,
+        branches: Sequence[tuple[Condition, Sequence[ast.stmt]]],
+        test: ast.expr | None = None,
+    ) -> None:
         flow, ends, is_plain = self.flow, [], True
-        start = flow.here()
+        start, before = flow.here(), flow.choices
+        is_open = all(condition is ALWAYS for condition, _ in branches)
+        inside = before | dicts.choices_in(test) if test and is_open else before
         for condition, body in branches:
             flow.resume(start, condition)
+            flow.choices = inside
             entered = flow.when
             self.block(body)
             is_plain = is_plain and flow.when is entered
             ends.append(flow.here())
         flow.join(ends)
+        # A test still selects what follows it if one of its branches has left.
+        has_left = any(when is NEVER for _, when in ends)
+        flow.choices = inside if has_left and len(inside) <= _MOST_CHOICES else before
         if is_plain:
             flow.when = start[1]
 
     def _run_If(self, node: ast.If) -> None:
         outcome = self.expressions.test(node.test)
-        self._fork([(outcome.yes, node.body), (outcome.no, node.orelse)])
+        self._fork([(outcome.yes, node.body), (outcome.no, node.orelse)], node.test)
 
     def _run_Match(self, node: ast.Match) -> None:
         self.read(node.subject)
@@ -161,7 +172,7 @@ class _Statements:
         # A class pattern may show the subject to be of a subclass.
         self.flow.scope.names.update(dict.fromkeys(filter(None, captured), UNKNOWN))
         self._widen([dotted(node.subject)])
-        self._fork([*((ALWAYS, case.body) for case in node.cases), (ALWAYS, [])])
+        self._fork([*((ALWAYS, case.body) for case in node.cases), (ALWAYS, [])], node.subject)
 
     def _widen(self, names: Sequence[str]) -> None:
         scope = self.flow.scope
@@ -277,7 +288,7 @@ class _Statements:
 
     def enter(self, scope: Scope, when: Condition, body: Sequence[ast.stmt]) -> None:
         flow = self.flow
-        flow.scope, flow.when, flow.handling = scope, when, []
+        flow.scope, flow.when, flow.handling, flow.choices = scope, when, [], frozenset()
         for node in body:
             try:
                 self.block([node])

@@ -10,6 +10,8 @@ from doctruth.source.conditions import ALWAYS, Condition, both
 
 T = TypeVar("T")
 _MOST_ALTERNATIVES = 12
+# Tests that say nothing of a release: the line of each, with each variable that it reads.
+Choices = frozenset[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ class Members:
 
 @dataclass(frozen=True)
 class Key:
-    """A dict is held as one binding for each of its known keys."""
+    """A dict is held as one binding for each of its known keys. `choices` led to its being set."""
 
     token: Snippet
+    choices: Choices = frozenset()
 
 
 @dataclass(eq=False)

@@ -178,3 +178,23 @@ def test_the_real_rename_in_megatron_core(repo):
     assert (finding["token"], finding["suggestion"]) == (MARK, "mark_not_offload")
     summary = repo.check("use.py", "--target", "megatron-core==0.18.2").summary
     assert summary == {"verified": 3, "refuted": 0, "unverifiable": 0}
+
+
+@pytest.mark.parametrize(
+    ("rest", "errors"),
+    [
+        ("if kind == 'plain':\n    CALL", 0),
+        ("if kind in ('plain', 'small') and other:\n    CALL", 0),
+        ("if kind == 'kept':\n    pass\nelse:\n    CALL", 0),
+        ("if kind == 'kept':\n    raise Done\nCALL", 0),
+        ("match kind:\n    case 'plain':\n        CALL", 0),
+        ("CALL", 1),
+        ("    CALL", 1),
+        ("if other:\n    CALL", 1),
+        ("if kind == 'plain':\n    print(kind)\nCALL", 1),
+    ],
+)
+def test_a_key_and_a_call_that_one_variable_selects_may_never_meet(on, rest, errors):
+    start = "import demo\noptions = {}\nif kind == 'kept':\n    options['keep_buffers'] = 1\n"
+    result = on("2.9", start + rest.replace("CALL", "demo.context(1, 2, **options)"))
+    assert (len(result.findings), result.summary["unverifiable"]) == (errors, 1 - errors)
